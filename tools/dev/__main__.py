@@ -1,0 +1,117 @@
+"""Builds, tests and demonstrates reins.
+
+What is missing is installed under .deps/, or REINS_DEPS_DIR, without root.
+Set LIBTORCH to the folder of a LibTorch to build the examples on that one.
+"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+
+import lint
+import project
+import wheels
+from workspace import BUILD, ROOT, DevError, run, say
+
+
+def _build(args: argparse.Namespace) -> None:
+    if args.all:
+        project.configure_everything()
+        project.build(BUILD)
+    else:
+        project.configure_examples()
+        project.build(BUILD, "examples")
+    say(f"the programs are in {BUILD / 'bin'}")
+
+
+def _demo(args: argparse.Namespace) -> None:
+    wheels.install(wheels.CHARTS)
+    project.configure_examples()
+    project.build(BUILD, "examples")
+    run(wheels.PYTHON, "-B", ROOT / "examples/demo/demo.py", "--build", BUILD, *args.rest)
+
+
+def _test(args: argparse.Namespace) -> None:
+    if args.sanitize:
+        folder = project.configure_sanitized(args.sanitize)
+    else:
+        folder = BUILD
+        project.configure_everything()
+    project.build(folder)
+    run(
+        project.tool("ctest"), "--test-dir", folder, "--output-on-failure", "--no-tests=error",
+        *args.rest,
+    )  # fmt: skip
+
+
+def _bench(args: argparse.Namespace) -> None:
+    wheels.install(wheels.CHARTS)
+    project.configure_everything()
+    project.build(BUILD, "benchmarks")
+    run(wheels.PYTHON, "-B", ROOT / "benchmarks/run.py", "--build", BUILD, *args.rest)
+
+
+def _lint(args: argparse.Namespace) -> None:
+    lint.check(args.fix, args.paths)
+
+
+def _install(args: argparse.Namespace) -> None:
+    folder = project.configure_headers()
+    run(project.tool("cmake"), "--install", folder, "--prefix", args.prefix.expanduser().resolve())
+
+
+def _parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="./dev", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    demo = commands.add_parser("demo", help="train both examples, stock against reins")
+    demo.set_defaults(action=_demo)
+
+    test = commands.add_parser("test", help="run the tests; other options go to ctest")
+    test.add_argument(
+        "--sanitize", choices=["address,undefined", "thread"], metavar="address,undefined|thread",
+        help="the library's tests alone, under these sanitizers",
+    )  # fmt: skip
+    test.set_defaults(action=_test)
+
+    build = commands.add_parser("build", help="build the examples into build/bin")
+    build.add_argument("--all", action="store_true", help="the tests and benchmarks too")
+    build.set_defaults(action=_build)
+
+    bench = commands.add_parser("bench", help="run the benchmarks, or those named", add_help=False)
+    bench.set_defaults(action=_bench)
+
+    check = commands.add_parser("lint", help="check formatting, lints and types")
+    check.add_argument("--fix", action="store_true", help="reformat in place; no clang-tidy")
+    check.add_argument("paths", nargs="*", help="only the C++ under these paths")
+    check.set_defaults(action=_lint)
+
+    install = commands.add_parser("install", help="install the headers and the CMake package")
+    install.add_argument("--prefix", type=Path, default=Path("~/.local"), help="default ~/.local")
+    install.set_defaults(action=_install)
+
+    args, rest = parser.parse_known_args()
+    if rest and args.command not in ("demo", "test", "bench"):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    args.rest = rest
+    return args
+
+
+def main() -> int:
+    args = _parse()
+    try:
+        args.action(args)
+    except DevError as error:
+        say(str(error))
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

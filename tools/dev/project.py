@@ -1,0 +1,89 @@
+"""Installs what each part of the project needs, then configures and builds it."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+import debian
+import libtorch
+import wheels
+from workspace import BUILD, ROOT, DevError, jobs, output, run
+
+_EXAMPLE_PACKAGES = (
+    "libcli11-dev", "nlohmann-json3-dev", "zlib1g-dev", "libpng-dev", "libcsv-dev",
+    "libcurl4-openssl-dev", "libssl-dev", "libarchive-dev", "dataset-fashion-mnist",
+)  # fmt: skip
+_TEST_PACKAGES = (
+    "catch2", "nlohmann-json3-dev", "libomp5", "libopenblas0-pthread", "libopenblas0-openmp",
+    "libblis4-pthread", "libtbb-dev", "libopencv-core-dev",
+)  # fmt: skip
+
+
+def tool(name: str) -> Path:
+    """cmake, ctest or ninja: the system's where all are there and new enough."""
+    found = [shutil.which(each) for each in ("cmake", "ctest", "ninja")]
+    if all(found):
+        version = [int(part) for part in re.findall(r"\d+", output("cmake", "--version"))[:2]]
+        if version >= [3, 21]:
+            return Path(shutil.which(name) or name)
+    wheels.install(wheels.BUILD_TOOLS)
+    return wheels.VENV / "bin" / name
+
+
+def _configure(folder: Path, options: Mapping[str, str | Path]) -> None:
+    if not shutil.which(os.environ.get("CXX", "c++").split()[0]):
+        raise DevError("there is no C++ compiler. On Debian or Ubuntu: sudo apt-get install g++")
+    run(
+        tool("cmake"), "-S", ROOT, "-B", folder, "-G", "Ninja", "--log-level=NOTICE",
+        f"-DCMAKE_MAKE_PROGRAM={tool('ninja')}", f"-DCMAKE_PREFIX_PATH={debian.PREFIX}",
+        "-DREINS_WARNINGS_AS_ERRORS=" + ("ON" if os.environ.get("CI") == "true" else "OFF"),
+        *(f"-D{name}={value}" for name, value in options.items()),
+    )  # fmt: skip
+
+
+def _library_tests() -> dict[str, str | Path]:
+    debian.install(_TEST_PACKAGES, "the tests")
+    wheels.install(wheels.INTEL)
+    return {
+        "REINS_BUILD_TESTS": "ON",
+        "REINS_WHEEL_PREFIX": wheels.VENV,
+        "REINS_CONDA_PREFIX": libtorch.conda() or "",
+    }
+
+
+def _examples() -> dict[str, str | Path]:
+    debian.install(_EXAMPLE_PACKAGES, "the examples")
+    return {"REINS_BUILD_EXAMPLES": "ON", "REINS_LIBTORCH": libtorch.find()}
+
+
+def configure_examples() -> None:
+    """Leaves the tests and benchmarks as they were: off in a new build folder."""
+    _configure(BUILD, _examples())
+
+
+def configure_everything() -> None:
+    options = {**_examples(), **_library_tests(), "REINS_BUILD_BENCHMARKS": "ON"}
+    libtorch.wheel()  # the test against threadpoolctl imports it, whichever the examples use
+    wheels.install(wheels.SCIENCE)
+    _configure(BUILD, options)
+
+
+def configure_sanitized(sanitizers: str) -> Path:
+    """The library's own tests, without LibTorch, in a build folder of their own."""
+    folder = BUILD / sanitizers.replace(",", "-")
+    _configure(folder, {**_library_tests(), "REINS_SANITIZE": sanitizers})
+    return folder
+
+
+def configure_headers() -> Path:
+    folder = BUILD / "headers"
+    _configure(folder, {})
+    return folder
+
+
+def build(folder: Path, *targets: str) -> None:
+    run(tool("cmake"), "--build", folder, f"--parallel={jobs()}", "--target", *(targets or ["all"]))

@@ -1,0 +1,70 @@
+"""Python packages, in a private virtual environment."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from workspace import DEPS, DevError, output, require_room, run, say
+
+VENV = DEPS / "python"
+PYTHON = VENV / "bin" / "python"
+
+
+@dataclass(frozen=True)
+class Group:
+    """Wheels that serve one purpose. Sizes are in megabytes, on x86-64."""
+
+    name: str
+    purpose: str
+    requirements: tuple[str, ...]
+    download: int
+    on_disk: int
+
+
+TORCH = Group("torch", "LibTorch, with its CUDA libraries", ("torch==2.14.1",), 2900, 5300)
+BUILD_TOOLS = Group("build", "building", ("cmake", "ninja"), 35, 90)
+CHARTS = Group("charts", "charts", ("matplotlib",), 45, 190)
+LINTERS = Group("lint", "linting Python", ("ruff==0.17.8", "mypy==2.5.0", "pytest"), 35, 120)
+SCIENCE = Group(
+    "science", "the test against threadpoolctl",
+    ("numpy", "scipy", "threadpoolctl", "pytest"), 55, 220,
+)  # fmt: skip
+INTEL = Group("intel", "tests on MKL and Intel OpenMP", ("mkl", "intel-openmp"), 320, 1100)
+
+
+def _create_environment() -> None:
+    if (VENV / "bin" / "pip").exists():
+        return
+    try:
+        output(sys.executable, "-m", "venv", VENV)
+    except DevError as error:
+        shutil.rmtree(VENV, ignore_errors=True)
+        raise DevError(
+            "Python cannot make a virtual environment. "
+            "On Debian or Ubuntu: sudo apt-get install python3-venv"
+        ) from error
+
+
+def install(group: Group) -> None:
+    stamp = VENV / f"installed-{group.name}"
+    wanted = " ".join(group.requirements)
+    if stamp.exists() and stamp.read_text() == wanted:
+        return
+    say(
+        f"for {group.purpose}, installing {wanted} into {VENV} "
+        f"(about {group.download:,} MB to download, {group.on_disk:,} MB on disk)"
+    )
+    require_room(group.on_disk)
+    _create_environment()
+    run(PYTHON, "-m", "pip", "install", "--quiet", "--no-compile", *group.requirements)
+    stamp.write_text(wanted)
+
+
+def package_folder(python: str | Path, name: str) -> Path | None:
+    """Where `python` would import a package from, without importing it."""
+    script = f"import importlib.util as u; s = u.find_spec({name!r}); print(s and s.origin or '')"
+    origin = output(python, "-c", script).strip()
+    return Path(origin).parent if origin else None
