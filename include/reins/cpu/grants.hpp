@@ -1,0 +1,103 @@
+// The CPUs that a batch scheduler has granted on this host.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "../core/count.hpp"
+#include "../core/text.hpp"
+#include "../os/environment.hpp"
+
+REINS_NAMESPACE_BEGIN
+namespace detail {
+
+struct grant {
+  std::string variable;
+  int cpus;
+};
+
+struct grants {
+  std::vector<grant> granted;
+  std::vector<std::string> skipped;
+};
+
+struct scheduler_facts {
+  environment variables{};
+  std::string host{};
+  std::string host_file{};  ///< The contents of Grid Engine's PE_HOSTFILE.
+};
+
+/// Schedulers list a host with or without its domain.
+inline bool same_host(std::string_view a, std::string_view b) {
+  return lower(a.substr(0, a.find('.'))) == lower(b.substr(0, b.find('.')));
+}
+
+/// The sum for `host` in words that alternate between a host and its count.
+inline std::optional<int> slots_on(const std::vector<std::string_view>& words,
+                                   std::string_view host) {
+  std::int64_t slots = 0;
+  for (std::size_t i = 0; i + 1 < words.size(); i += 2) {
+    if (same_host(words[i], host)) slots += parse_count(words[i + 1]).value_or(0);
+  }
+  if (slots < 1 || slots > largest_count) return std::nullopt;
+  return static_cast<int>(slots);
+}
+
+inline std::optional<int> plain_grant(std::string_view value, const scheduler_facts&) {
+  return parse_count(value);
+}
+
+/// "hostA 4 hostB 8".
+inline std::optional<int> lsf_grant(std::string_view value, const scheduler_facts& facts) {
+  return slots_on(split(value, blanks), facts.host);
+}
+
+/// A line a queue: the host, its slots, and more.
+inline std::optional<int> grid_engine_grant(std::string_view, const scheduler_facts& facts) {
+  std::vector<std::string_view> pairs;
+  for (const std::string_view line : split(facts.host_file, "\n")) {
+    const std::vector<std::string_view> words = split(line, blanks);
+    if (words.size() >= 2) pairs.insert(pairs.end(), words.begin(), words.begin() + 2);
+  }
+  return slots_on(pairs, facts.host);
+}
+
+/// A row a scheduler. The fallback is a wider total: the node's, or the whole job's.
+struct scheduler {
+  const char* variable;
+  std::optional<int> (*read)(std::string_view value, const scheduler_facts&);
+  const char* fallback;
+};
+
+inline constexpr scheduler schedulers[] = {
+    {"SLURM_CPUS_PER_TASK", &plain_grant, "SLURM_CPUS_ON_NODE"},
+    {"PBS_NUM_PPN", &plain_grant, "NCPUS"},
+    {"LSB_MCPU_HOSTS", &lsf_grant, "LSB_DJOB_NUMPROC"},
+    {"PE_HOSTFILE", &grid_engine_grant, "NSLOTS"},
+};
+
+inline grants find_grants(const scheduler_facts& facts) {
+  grants found;
+  const auto take = [&](const std::string& name, decltype(scheduler::read) read) {
+    const std::string_view value = facts.variables[name];
+    if (value.empty()) return false;
+    const std::optional<int> cpus = read(value, facts);
+    if (cpus) {
+      found.granted.push_back({name, *cpus});
+    } else {
+      found.skipped.push_back(name + '=' + quote(value) + " gives no count of CPUs for this host");
+    }
+    return cpus.has_value();
+  };
+  for (const scheduler& row : schedulers) {
+    if (!take(row.variable, row.read)) take(row.fallback, &plain_grant);
+  }
+  return found;
+}
+
+}  // namespace detail
+REINS_NAMESPACE_END

@@ -1,0 +1,148 @@
+// A bound on cores that the kernel enforces.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "../core/error.hpp"
+#include "../core/policy.hpp"
+#include "../os/affinity.hpp"
+#include "../os/threads.hpp"
+#include "discovery.hpp"
+#include "places.hpp"
+
+REINS_NAMESPACE_BEGIN
+namespace detail {
+
+/// `count` of the allowed CPUs, a core each while there are cores left. They run on from `start`,
+/// where the kernel found room for this process, so that capped jobs do not all take CPU 0.
+template <class CoreOf>
+cpu_set choose_cpus(const cpu_set& allowed, int count, int start, const CoreOf& core_of) {
+  const std::vector<int> cpus = allowed.cpus();
+  std::size_t first = 0;
+  while (first < cpus.size() && cpus[first] < start) ++first;
+
+  cpu_set chosen;
+  cpu_set busy_cores;
+  for (const bool share_cores : {false, true}) {
+    for (std::size_t i = 0; i < cpus.size() && count > 0; ++i) {
+      const int cpu = cpus[(first + i) % cpus.size()];
+      if (chosen.contains(cpu) || (!share_cores && busy_cores.contains(cpu))) continue;
+      chosen.add(cpu);
+      --count;
+      if (share_cores) continue;
+      for (const int sibling : core_of(cpu).cpus()) busy_cores.add(sibling);
+    }
+  }
+  return chosen;
+}
+
+/// Holds every thread of the process inside a set of CPUs.
+class confinement {
+ public:
+  confinement(cpu_set cap, cpu_set inherited)
+      : cap_(std::move(cap)), inherited_(std::move(inherited)) {}
+
+  void apply(context& context) {
+    // A thread that has not been moved yet may start another, so go round until none is found.
+    constexpr int most_rounds = 8;
+    int outside = 1;
+    for (int round = 0; round < most_rounds && outside > 0; ++round) outside = move_threads();
+
+    const int size = cap_.size();
+    report_line line{"affinity", "hard cap", std::to_string(size),
+                     std::to_string(size) + ", CPUs " + cap_.text(), reach::process_and_children};
+    if (outside > 0 || thread_ids().empty()) {
+      line.actual = "threads that cannot be listed or moved to CPUs " + cap_.text();
+      line.outcome = outcome::fell_short;
+      line.remedy = "start the program under taskset -c " + cap_.text();
+    }
+    context.report(std::move(line));
+
+    const environment variables = environment::initial();
+    for (const auto& openmp : find_openmp_runtimes()) {
+      if (cap_ == inherited_ || !openmp->escapes_affinity(size, variables)) continue;
+      report_line escape = openmp->line("hard cap", std::to_string(size));
+      escape.actual = "workers that it will bind to the CPUs it saw when it started";
+      escape.outcome = outcome::fell_short;
+      escape.remedy = "add reins::relaunch{argv}, or start the program under taskset -c " + cap_.text();
+      context.report(std::move(escape));
+    }
+  }
+
+  /// A thread that was started under the cap gets what the process inherited. One that has been
+  /// given another affinity since keeps it.
+  void release() const {
+    for (const int thread : all_threads()) {
+      const cpu_set* before = &inherited_;
+      for (const auto& [id, mask] : moved_) {
+        if (id == thread) before = &mask;
+      }
+      if (get_affinity(thread) == narrowed(*before)) set_affinity(thread, *before);
+    }
+  }
+
+ private:
+  static std::vector<int> all_threads() {
+    std::vector<int> threads = thread_ids();
+    if (threads.empty()) threads.push_back(this_thread_id());
+    return threads;
+  }
+
+  /// A pinned thread stays pinned, where the cap leaves it any of its CPUs.
+  [[nodiscard]] cpu_set narrowed(const cpu_set& mask) const {
+    const cpu_set common = mask.within(cap_);
+    return common.size() > 0 ? common : cap_;
+  }
+
+  /// Returns how many were outside.
+  int move_threads() {
+    int outside = 0;
+    for (const int thread : all_threads()) {
+      const std::optional<cpu_set> mask = get_affinity(thread);
+      if (!mask || mask->within(cap_) == *mask) continue;
+      ++outside;
+      if (set_affinity(thread, narrowed(*mask))) moved_.emplace_back(thread, *mask);
+    }
+    return outside;
+  }
+
+  cpu_set cap_;
+  cpu_set inherited_;
+  std::vector<std::pair<int, cpu_set>> moved_;
+};
+
+}  // namespace detail
+
+/// Confines every thread, and children, to as many CPUs as `cpu_threads` allows. That bounds the
+/// cores used by code that no setting reaches. The price is that the kernel can no longer move the
+/// job to an idle CPU.
+struct hard_cap {
+  static void declare(plan& plan) { plan.hard_cap = true; }
+
+  static void check(const plan& plan) {
+    if (!plan.threads) {
+      throw invalid_request("hard_cap has no number to cap at: add cpu_threads{n} or cpu_threads{}");
+    }
+  }
+
+  static void apply(stage::masks, context& context) {
+    const int count = context.plan().threads.value_or(1);
+    const std::optional<detail::cpu_set> inherited = detail::inherited_affinity();
+    if (!inherited) {
+      context.report({"affinity", "hard cap", std::to_string(count), "no access to the affinity",
+                      reach::none, outcome::fell_short, "limit the job with a cgroup"});
+      return;
+    }
+    const auto held = std::make_shared<detail::confinement>(
+        detail::choose_cpus(*inherited, count, detail::current_cpu(), &detail::core_of), *inherited);
+    context.on_undo([held] { held->release(); });
+    held->apply(context);
+  }
+};
+
+REINS_NAMESPACE_END

@@ -1,0 +1,171 @@
+// Runs a wait with OpenMP's workers asleep.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "../os/libraries.hpp"
+#include "discovery.hpp"
+
+REINS_NAMESPACE_BEGIN
+namespace detail {
+
+/// The loaded OpenMP runtimes, and which of them to park.
+class parking_list {
+ public:
+  /// A cache, so another copy in another shared object only costs a second scan. It is never
+  /// destroyed, which lets a static's destructor wait too.
+  static std::shared_ptr<const parking_list> current() {
+    static auto* const cache = new std::pair<std::mutex, std::shared_ptr<const parking_list>>();
+    const std::uint64_t loads = libraries_ever_loaded();
+    // Never waited for: a fork may have left it locked.
+    if (const std::unique_lock lock(cache->first, std::try_to_lock);
+        lock && cache->second && cache->second->loads_ == loads) {
+      return cache->second;
+    }
+    auto fresh = std::make_shared<const parking_list>(loads);
+    std::shared_ptr<const parking_list> stale = fresh;  // Closes its libraries outside the lock.
+    if (const std::unique_lock lock(cache->first, std::try_to_lock); lock) cache->second.swap(stale);
+    return fresh;
+  }
+
+  explicit parking_list(std::uint64_t loads) : loads_(loads) {
+    // Parking a runtime that the program does not use would start workers, which would then spin
+    // through the real work. GNU's cannot be asked whether it has any, so it is listed only as the
+    // one that the program's calls reach, or else as the first that was loaded.
+    const auto found = find_openmp_runtimes();
+    const openmp_runtime* primary = found.empty() ? nullptr : found.front().get();
+    for (const auto& each : found) {
+      if (each->home().serves("GOMP_parallel")) primary = each.get();
+    }
+    for (const auto& each : found) {
+      if (each.get() == primary || each->known_threads()) runtimes_.push_back(each);
+    }
+  }
+
+  [[nodiscard]] const std::vector<std::shared_ptr<const openmp_runtime>>& runtimes() const {
+    return runtimes_;
+  }
+
+ private:
+  std::uint64_t loads_;
+  std::vector<std::shared_ptr<const openmp_runtime>> runtimes_;
+};
+
+/// One call, made inside a region of each listed runtime in turn.
+class parked_call {
+ public:
+  static void run(void (*call)(void*), void* argument) {
+    const std::shared_ptr<const parking_list> list = parking_list::current();
+    run_from(*list, 0, call, argument);
+  }
+
+ private:
+  parked_call(const parking_list& list, std::size_t index, void (*call)(void*), void* argument)
+      : list_(list), index_(index), call_(call), argument_(argument) {}
+
+  static bool worth_parking(const openmp_runtime& openmp) {
+    return openmp.known_threads().value_or(2) > 1 && !openmp.in_parallel() && openmp.threads() > 1;
+  }
+
+  static void run_from(const parking_list& list, std::size_t index, void (*call)(void*),
+                       void* argument) {
+    const auto& runtimes = list.runtimes();
+    while (index < runtimes.size() && !worth_parking(*runtimes[index])) ++index;
+    if (index == runtimes.size()) return call(argument);
+
+    const openmp_runtime& openmp = *runtimes[index];
+    parked_call region(list, index, call, argument);
+    region.handovers_.fetch_add(1);
+    openmp.parallel(&member, &region);
+    region.handovers_.fetch_add(1);
+    // A count that is set inside a region ends with it. LibTorch sets one at a thread's first
+    // operation, and never again.
+    if (region.new_team_size_) openmp.set_team_size(*region.new_team_size_);
+    if (region.error_) std::rethrow_exception(region.error_);
+  }
+
+  static void member(void* data) noexcept {
+    parked_call& self = *static_cast<parked_call*>(data);
+    self.handovers_.fetch_add(1);
+    if (std::this_thread::get_id() == self.caller_) {
+      self.make_call();
+    } else {
+      std::unique_lock lock(self.mutex_);
+      while (!self.finished_) self.wake_.wait(lock);
+    }
+    self.handovers_.fetch_add(1);
+  }
+
+  void make_call() noexcept {
+    const openmp_runtime& openmp = *list_.runtimes()[index_];
+    const int team_size = openmp.threads();
+    try {
+      run_from(list_, index_ + 1, call_, argument_);
+    } catch (...) {  // An exception must not unwind through the runtime.
+      error_ = std::current_exception();
+    }
+    if (openmp.threads() != team_size) new_team_size_ = openmp.threads();
+    {
+      const std::scoped_lock lock(mutex_);
+      finished_ = true;
+    }
+    wake_.notify_all();
+  }
+
+  const parking_list& list_;
+  std::size_t index_;
+  void (*call_)(void*);
+  void* argument_;
+  std::thread::id caller_ = std::this_thread::get_id();
+  std::exception_ptr error_;
+  std::optional<int> new_team_size_;
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  bool finished_ = false;
+  /// Repeats the order that the region's start and end give, which ThreadSanitizer cannot see.
+  std::atomic<unsigned> handovers_{0};
+};
+
+template <class Action>
+void run_parked(Action action) {
+  parked_call::run([](void* erased) { (*static_cast<Action*>(erased))(); }, &action);
+}
+
+}  // namespace detail
+
+/// Calls `wait` on this thread while this thread's OpenMP workers sleep, and returns what it
+/// returns or throws what it throws. It needs no `limits`, relaunch or variable.
+///
+/// Parking costs a wake-up, so it pays for waits above about a millisecond. OpenMP work inside
+/// `wait` runs serially. Do not fork inside it.
+template <class Wait>
+decltype(auto) idle(Wait&& wait) {
+  using result = decltype(std::forward<Wait>(wait)());
+  if constexpr (std::is_void_v<result>) {
+    detail::run_parked([&] { std::forward<Wait>(wait)(); });
+  } else if constexpr (std::is_reference_v<result>) {
+    std::remove_reference_t<result>* target = nullptr;
+    detail::run_parked([&] {
+      auto&& reference = std::forward<Wait>(wait)();
+      target = std::addressof(reference);
+    });
+    return static_cast<result>(*target);
+  } else {
+    std::optional<std::remove_cv_t<result>> value;
+    detail::run_parked([&] { value.emplace(std::forward<Wait>(wait)()); });
+    return std::remove_cv_t<result>(std::move(*value));
+  }
+}
+
+REINS_NAMESPACE_END

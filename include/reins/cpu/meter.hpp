@@ -1,0 +1,103 @@
+// Cores used over an interval, by thread, and the time throttled.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "../os/cpu_quota.hpp"
+#include "../os/threads.hpp"
+
+REINS_NAMESPACE_BEGIN
+namespace detail {
+
+inline double cores(std::chrono::nanoseconds cpu, std::chrono::nanoseconds wall) {
+  return wall.count() > 0 ? static_cast<double>(cpu.count()) / static_cast<double>(wall.count()) : 0;
+}
+
+}  // namespace detail
+
+struct thread_usage {
+  int id;  ///< The kernel's, as `top -H` shows it.
+  std::string name;
+  std::chrono::nanoseconds cpu;
+  double cores;
+};
+
+struct cpu_usage {
+  std::chrono::nanoseconds wall{};
+  /// Of the whole process, threads that have ended among them. Child processes are not counted.
+  std::chrono::nanoseconds cpu{};
+  /// How long a quota held back this process's cgroup, its other processes too, summed over CPUs.
+  /// Of several quotas, the one that held it back longest. No value where there is no quota.
+  std::optional<std::chrono::nanoseconds> throttled{};
+  /// Those alive at the end of the interval, the busiest first.
+  std::vector<thread_usage> threads{};
+
+  /// CPU time over wall time.
+  [[nodiscard]] double cores() const { return detail::cores(cpu, wall); }
+};
+
+/// Starts an interval when it is made. It runs no thread.
+class cpu_meter {
+ public:
+  /// The use since the interval started.
+  [[nodiscard]] cpu_usage read() const { return since_start(take_sample()); }
+
+  /// As read(), and starts the next interval.
+  cpu_usage lap() {
+    sample now = take_sample();
+    cpu_usage usage = since_start(now);
+    start_ = std::move(now);
+    return usage;
+  }
+
+ private:
+  struct sample {
+    std::vector<std::pair<int, std::chrono::nanoseconds>> threads;
+    std::chrono::nanoseconds cpu{};
+    std::chrono::steady_clock::time_point time;
+    std::vector<std::optional<std::chrono::nanoseconds>> throttled;  ///< For each of quotas_.
+  };
+
+  [[nodiscard]] sample take_sample() const {
+    sample now;
+    now.throttled.reserve(quotas_.size());
+    for (const auto& quota : quotas_) now.throttled.push_back(detail::read_throttled(quota));
+    // Threads first: reading a running thread's clock brings the process's total up to date.
+    for (const int id : detail::thread_ids()) {
+      if (const auto time = detail::thread_cpu_time(id)) now.threads.emplace_back(id, *time);
+    }
+    now.cpu = detail::process_cpu_time();
+    now.time = std::chrono::steady_clock::now();
+    return now;
+  }
+
+  [[nodiscard]] cpu_usage since_start(const sample& now) const {
+    cpu_usage usage{now.time - start_.time, now.cpu - start_.cpu};
+    for (std::size_t i = 0; i < quotas_.size(); ++i) {
+      if (!now.throttled[i] || !start_.throttled[i]) continue;
+      const std::chrono::nanoseconds held_back = *now.throttled[i] - *start_.throttled[i];
+      if (usage.throttled < held_back) usage.throttled = held_back;
+    }
+    for (const auto& [id, total] : now.threads) {
+      std::chrono::nanoseconds used = total;
+      for (const auto& [old_id, old_total] : start_.threads) {
+        if (old_id == id && old_total <= total) used = total - old_total;  // Or the id was reused.
+      }
+      auto place = usage.threads.end();
+      while (place != usage.threads.begin() && (place - 1)->cpu < used) --place;
+      usage.threads.insert(place,
+                           {id, detail::thread_name(id), used, detail::cores(used, usage.wall)});
+    }
+    return usage;
+  }
+
+  std::vector<detail::cpu_quota> quotas_ = detail::read_cpu_quotas().quotas;
+  sample start_ = take_sample();
+};
+
+REINS_NAMESPACE_END

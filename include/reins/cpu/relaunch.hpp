@@ -1,0 +1,132 @@
+// Executes the program again, for runtimes that read their settings before `main`.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "../core/error.hpp"
+#include "../core/policy.hpp"
+#include "../os/process.hpp"
+#include "discovery.hpp"
+#include "places.hpp"
+#include "variables.hpp"
+#include "waits.hpp"
+
+REINS_NAMESPACE_BEGIN
+namespace detail {
+
+/// Holds the process id, which an exec keeps, so that a child does not take the mark for its own.
+inline constexpr const char* relaunch_mark = "REINS_RELAUNCHED";
+
+struct relaunch_needs {
+  std::vector<std::string> reasons;  ///< Empty where no runtime needs it.
+  std::vector<variable> variables;
+};
+
+inline relaunch_needs find_relaunch_needs(const std::vector<found_runtime>& runtimes,
+                                          const plan& plan, int cpus_inherited) {
+  relaunch_needs needs;
+  if (plan.threads) needs.variables = thread_variables(*plan.threads);
+  const processor_speed speed = plan.wait ? measure_processor() : processor_speed{};
+  if (plan.wait) {
+    for (const variable& each : wait_variables(*plan.wait, speed)) needs.variables.push_back(each);
+  }
+  for (const found_runtime& each : runtimes) {
+    const runtime& one = *each.runtime;
+    if (plan.threads && each.threads_elsewhere() > plan.threads) {
+      needs.reasons.push_back(one.name() + "'s threads");
+    }
+    if (plan.wait && plan.threads != 1 && one.spin_set() == runtime::spin_control::at_load &&
+        !spin_satisfies(worst_spin(each, *plan.wait, speed), *plan.wait)) {
+      needs.reasons.push_back(one.name() + "'s wait");
+    }
+    if (plan.hard_cap && plan.threads < cpus_inherited && one.as_openmp() != nullptr &&
+        one.as_openmp()->escapes_affinity(plan.threads.value_or(1), each.at_load->front())) {
+      needs.reasons.push_back(one.name() + "'s affinity");
+      for (const char* name : binding_variables) needs.variables.push_back({name, std::nullopt});
+      needs.variables.push_back({"KMP_AFFINITY", "disabled"});
+    }
+  }
+  return needs;
+}
+
+/// Why running `main` again would be unsafe, if it would.
+inline std::optional<std::string> relaunch_obstacle(const std::vector<library>& libraries) {
+  if (is_privileged()) return "the program runs with raised privileges";
+  if (is_forked_copy()) return "this process is a forked copy of another";
+  for (const library& each : libraries) {
+    int value = 0;
+    const auto python_started = each.find<int()>("Py_IsInitialized");
+    if (python_started != nullptr && python_started() != 0) return "Python is running";
+    for (const char* interpreter : {"R_ReplDLLinit", "jl_init", "JNI_GetCreatedJavaVMs"}) {
+      if (each.defines(interpreter)) return "an interpreter is loaded";
+    }
+    const auto mpi_started = each.find<int(int*)>("MPI_Initialized");
+    if (mpi_started != nullptr && mpi_started(&value) == 0 && value != 0) return "MPI has started";
+    // Before cuInit this fails, and starts nothing.
+    const auto count_gpus = each.find<int(int*)>("cuDeviceGetCount");
+    if (count_gpus != nullptr && count_gpus(&value) == 0) return "CUDA has started";
+  }
+  return std::nullopt;
+}
+
+}  // namespace detail
+
+/// Executes the program again, once, with the threading variables set, and only where a loaded
+/// runtime needs that. Static initialisers, and whatever `main` did before, run twice: make
+/// `limits` on its first line. Where executing again is unsafe, it is skipped and reported.
+class relaunch {
+ public:
+  /// `argv` as `main` received it.
+  explicit relaunch(const char* const* argv) : argv_(argv) {
+    if (argv == nullptr || argv[0] == nullptr) {
+      throw invalid_request("relaunch needs main's argv, not a null pointer or an empty list");
+    }
+  }
+
+  static void check(const plan& plan) {
+    if (plan.guest) throw invalid_request("relaunch executes the program, and a guest may not: keep one");
+  }
+
+  void apply(stage::relaunch, context& context) const {
+    report_line line{"relaunch"};
+    line.outcome = outcome::note;
+    line.permanent = detail::get_variable(detail::relaunch_mark) == own_mark();
+    line.actual = line.permanent ? "done, with the threading variables set" : attempt(context.plan());
+    context.report(line);
+  }
+
+ private:
+  static std::string own_mark() { return std::to_string(detail::process_id()); }
+
+  /// Returns only if the program was not executed, with the reason.
+  [[nodiscard]] std::string attempt(const plan& plan) const {
+    using namespace detail;
+    const std::vector<library> libraries = library::loaded();
+    const std::optional<cpu_set> inherited = inherited_affinity();
+    const relaunch_needs needs = find_relaunch_needs(
+        find_runtimes(libraries, environments_so_far()), plan, inherited ? inherited->size() : 0);
+    if (needs.reasons.empty()) return "not needed";
+
+    const std::string wanted = "needed for " + join(needs.reasons, " and ");
+    if (const auto obstacle = relaunch_obstacle(libraries)) {
+      return wanted + ", but skipped: " + *obstacle;
+    }
+    environment variables = environment::current();
+    for (const variable& each : needs.variables) variables.set(each);
+    variables.set({relaunch_mark, own_mark()});
+
+    // The new run inherits this thread's affinity, which OpenMP may have narrowed to one place.
+    const std::optional<cpu_set> bound = get_affinity(calling_thread);
+    const bool unbind = inherited && bound && *inherited != *bound;
+    if (unbind) set_affinity(calling_thread, *inherited);
+    const std::string failure = execute_again(argv_, variables);
+    if (unbind) set_affinity(calling_thread, *bound);
+    return wanted + ", but failed: " + failure;
+  }
+
+  const char* const* argv_;
+};
+
+REINS_NAMESPACE_END

@@ -1,0 +1,65 @@
+// LibTorch's intra-op and inter-op pools, by symbol, so that no LibTorch header is needed.
+#pragma once
+
+#include <exception>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "../runtime.hpp"
+
+REINS_NAMESPACE_BEGIN
+namespace detail {
+
+class aten final : public runtime {
+ public:
+  explicit aten(const library& home) : runtime("LibTorch", home) {}
+
+  static std::unique_ptr<runtime> bind(const library& home) {
+    if (!home.defines(setter)) return nullptr;
+    return std::make_unique<aten>(home);
+  }
+
+  [[nodiscard]] int threads() const override { return get_(); }
+  void set_threads(int count) override { set_(count); }
+
+  /// A thread takes the count at its first operation, and keeps it.
+  [[nodiscard]] reach thread_reach() const override { return reach::new_threads; }
+
+  /// That first operation overwrites the thread's OpenMP and MKL counts. Any getter counts as it,
+  /// so calling one here lets the counts that are set next survive.
+  void set_this_thread(int) override { get_(); }
+
+  std::optional<report_line> set_threads_once(int count, bool allowed) override {
+    report_line result = line("inter-op threads", std::to_string(count));
+    result.reach = reach::process;
+    if (allowed && get_inter_op_() > count) {
+      try {
+        set_inter_op_(count);
+        result.permanent = true;
+      } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the read-back tells
+      }
+    }
+    const int actual = get_inter_op_();
+    result.actual = std::to_string(actual);
+    if (actual > count) {
+      result.outcome = outcome::fell_short;
+      result.remedy = allowed ? "it can be set only once: make limits before the pool is used or "
+                                "set_num_interop_threads is called"
+                              : "a guest makes no set-once call: have the host call "
+                                "set_num_interop_threads";
+    }
+    return result;
+  }
+
+ private:
+  static constexpr const char* setter = "_ZN2at15set_num_threadsEi";
+
+  int (*get_)() = home().find<int()>("_ZN2at15get_num_threadsEv");
+  void (*set_)(int) = home().find<void(int)>(setter);
+  int (*get_inter_op_)() = home().find<int()>("_ZN2at23get_num_interop_threadsEv");
+  void (*set_inter_op_)(int) = home().find<void(int)>("_ZN2at23set_num_interop_threadsEi");
+};
+
+}  // namespace detail
+REINS_NAMESPACE_END

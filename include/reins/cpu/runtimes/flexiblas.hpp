@@ -1,0 +1,40 @@
+// FlexiBLAS, which hands the count to whichever BLAS it has loaded.
+#pragma once
+
+#include <memory>
+
+#include "../runtime.hpp"
+
+REINS_NAMESPACE_BEGIN
+namespace detail {
+
+class flexiblas final : public runtime {
+ public:
+  explicit flexiblas(const library& home) : runtime("FlexiBLAS", home) {}
+
+  static std::unique_ptr<runtime> bind(const library& home) {
+    if (!home.defines(getter) || !home.defines(setter)) return nullptr;
+    return std::make_unique<flexiblas>(home);
+  }
+
+  /// A back end with no count, or none set, answers less than 1.
+  [[nodiscard]] int threads() const override {
+    const int count = get_();
+    return count > 1 ? count : 1;
+  }
+
+  void set_threads(int count) override { set_(count); }
+
+  /// The back end has a line of its own, which says whether it reaches further.
+  [[nodiscard]] reach thread_reach() const override { return reach::this_thread; }
+
+ private:
+  static constexpr const char* getter = "flexiblas_get_num_threads";
+  static constexpr const char* setter = "flexiblas_set_num_threads";
+
+  int (*get_)() = home().find<int()>(getter);
+  void (*set_)(int) = home().find<void(int)>(setter);
+};
+
+}  // namespace detail
+REINS_NAMESPACE_END

@@ -1,0 +1,83 @@
+// libgomp. It reads its variables once, at load, and its setters reach the calling thread alone.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "../../core/count.hpp"
+#include "openmp.hpp"
+
+REINS_NAMESPACE_BEGIN
+namespace detail {
+
+/// The most threads that one caller gets, nested teams counted two deep.
+inline int gnu_default_threads(const environment& at_load, int cpus) {
+  const std::vector<std::string_view> list = split(at_load["OMP_NUM_THREADS"], ",");
+  const auto level = [&list](std::size_t i, std::int64_t fallback) {
+    const std::int64_t count = i < list.size() ? parse_integer(list[i]).value_or(0) : 0;
+    return count > 0 && count <= largest_count ? count : fallback;
+  };
+  const std::int64_t outer = level(0, cpus);
+  const std::optional<std::int64_t> levels = parse_integer(at_load["OMP_MAX_ACTIVE_LEVELS"]);
+  const bool nests = levels ? *levels > 1 : list.size() > 1 || lower(at_load["OMP_NESTED"]) == "true";
+  const std::int64_t total = nests ? outer * level(1, outer) : outer;
+  return total < largest_count ? static_cast<int>(total) : largest_count;
+}
+
+/// The rounds that an idle worker spins for.
+inline double gnu_spin_rounds(const environment& at_load) {
+  constexpr double endless = 1e30;
+  const std::string count = lower(at_load["GOMP_SPINCOUNT"]);
+  if (count == "infinite" || count == "infinity") return endless;
+  // A suffix of k, M, G or T multiplies by a power of 1,000.
+  const std::size_t suffix = count.empty() ? count.npos : std::string("kmgt").find(count.back());
+  const auto digits = parse_integer(count.substr(0, count.size() - (suffix == count.npos ? 0 : 1)));
+  if (digits && *digits >= 0) {
+    constexpr double multiples[] = {1e3, 1e6, 1e9, 1e12};
+    return static_cast<double>(*digits) * (suffix == count.npos ? 1 : multiples[suffix]);
+  }
+  const std::string policy = lower(at_load["OMP_WAIT_POLICY"]);
+  return policy == "active" ? 3e10 : policy == "passive" ? 0 : 3e5;
+}
+
+class gnu_openmp final : public openmp_runtime {
+ public:
+  explicit gnu_openmp(const library& home) : openmp_runtime("GNU OpenMP", home) {}
+
+  static std::unique_ptr<runtime> bind(const library& home) {
+    if (!is_in(home) || home.defines("kmp_set_blocktime")) return nullptr;
+    return std::make_unique<gnu_openmp>(home);
+  }
+
+  [[nodiscard]] reach thread_reach() const override { return reach::this_thread; }
+
+  [[nodiscard]] std::optional<int> threads_elsewhere(const environment& at_load) const override {
+    // The default is the affinity at load. Where that has been narrowed since, the count that this
+    // thread had at first still tells it.
+    const int cpus = ask("omp_get_num_procs");
+    const int count = gnu_default_threads(at_load, cpus > first_seen_ ? cpus : first_seen_);
+    const int limit = ask("omp_get_thread_limit");
+    return count < limit ? count : limit;
+  }
+
+  [[nodiscard]] spin_control spin_set() const override { return spin_control::at_load; }
+
+  [[nodiscard]] microseconds spin(const environment& at_load,
+                                  const processor_speed& speed) const override {
+    return spin_of(gnu_spin_rounds(at_load) / speed.pauses_per_microsecond);
+  }
+
+  [[nodiscard]] bool escapes_affinity(int, const environment&) const override {
+    return !places().empty();
+  }
+
+ private:
+  int first_seen_ = threads();
+};
+
+}  // namespace detail
+REINS_NAMESPACE_END

@@ -1,0 +1,91 @@
+// OpenBLAS, on its own threads or on OpenMP, under the symbol names of each packager.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "../runtime.hpp"
+
+REINS_NAMESPACE_BEGIN
+namespace detail {
+
+// An idle worker spins for 2 to the power of OPENBLAS_THREAD_TIMEOUT cycles.
+inline constexpr int shortest_openblas_timeout = 4;
+inline constexpr int default_openblas_timeout = 28;
+inline constexpr int longest_openblas_timeout = 30;
+
+inline microseconds openblas_spin(int timeout, const processor_speed& speed) {
+  return spin_of(static_cast<double>(1U << static_cast<unsigned>(timeout)) /
+                 speed.cycles_per_microsecond);
+}
+
+/// The longest that stays within `spin`.
+inline int openblas_timeout(microseconds spin, const processor_speed& speed) {
+  int timeout = longest_openblas_timeout;
+  while (timeout > shortest_openblas_timeout &&
+         (spin.count() == 0 || openblas_spin(timeout, speed) > spin)) {
+    --timeout;
+  }
+  return timeout;
+}
+
+class openblas final : public runtime {
+ public:
+  openblas(const library& home, const std::string& prefix, const std::string& suffix)
+      : runtime("OpenBLAS", home),
+        get_(home.find<int()>((prefix + "get_num_threads" + suffix).c_str())),
+        set_(home.find<void(int)>((prefix + "set_num_threads" + suffix).c_str())),
+        build_(home.find<int()>((prefix + "get_parallel" + suffix).c_str())()) {}
+
+  static std::unique_ptr<runtime> bind(const library& home) {
+    // A copy with the suffix "64_" also has names that end in "_64_": its Fortran entries.
+    for (const std::string prefix : {"openblas_", "scipy_openblas_"}) {
+      for (const char* suffix : {"", "64_", "_64"}) {
+        const auto has = [&](const char* name) {
+          return home.defines((prefix + name + suffix).c_str());
+        };
+        if (has("get_parallel") && has("get_num_threads") && has("set_num_threads")) {
+          return std::make_unique<openblas>(home, prefix, suffix);
+        }
+      }
+    }
+    return nullptr;
+  }
+
+  [[nodiscard]] int threads() const override { return get_(); }
+
+  // After a fork, any call to the setter starts the whole pool again.
+  void set_threads(int count) override {
+    if (count != get_()) set_(count);
+  }
+
+  /// The OpenMP build takes the count afresh from its caller's OpenMP setting at each call.
+  [[nodiscard]] reach thread_reach() const override {
+    return build_ == on_openmp ? reach::this_thread : reach::process;
+  }
+
+  [[nodiscard]] spin_control spin_set() const override {
+    return build_ == on_own_threads ? spin_control::at_load : spin_control::borrowed;
+  }
+
+  [[nodiscard]] microseconds spin(const environment& at_load,
+                                  const processor_speed& speed) const override {
+    std::int64_t timeout = parse_integer(at_load["OPENBLAS_THREAD_TIMEOUT"]).value_or(0);
+    if (timeout <= 0) timeout = default_openblas_timeout;
+    if (timeout < shortest_openblas_timeout) timeout = shortest_openblas_timeout;
+    if (timeout > longest_openblas_timeout) timeout = longest_openblas_timeout;
+    return openblas_spin(static_cast<int>(timeout), speed);
+  }
+
+ private:
+  static constexpr int on_own_threads = 1;
+  static constexpr int on_openmp = 2;
+
+  int (*get_)();
+  void (*set_)(int);
+  int build_;
+};
+
+}  // namespace detail
+REINS_NAMESPACE_END

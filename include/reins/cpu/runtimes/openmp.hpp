@@ -1,0 +1,94 @@
+// What every OpenMP runtime has in common.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "../../os/affinity.hpp"
+#include "../runtime.hpp"
+
+REINS_NAMESPACE_BEGIN
+namespace detail {
+
+class openmp_runtime : public runtime {
+ public:
+  using runtime::runtime;
+
+  /// Stub libraries have the omp_ calls too, but start no team.
+  static bool is_in(const library& home) {
+    return home.defines("omp_get_max_threads") && home.defines("GOMP_parallel");
+  }
+
+  [[nodiscard]] const openmp_runtime* as_openmp() const override { return this; }
+
+  [[nodiscard]] int threads() const override { return get_threads_(); }
+  void set_threads(int count) override { set_this_thread(count); }
+
+  /// Nested teams would multiply the count, so they are turned off.
+  void set_this_thread(int count) override {
+    set_team_size(count);
+    set_levels_(1);
+  }
+
+  void save_threads() override {
+    runtime::save_threads();
+    saved_levels_ = get_levels_();
+  }
+
+  void restore_threads() override {
+    set_threads(saved_threads());
+    set_levels_(saved_levels_);
+  }
+
+  void set_team_size(int count) const { set_threads_(count); }
+  [[nodiscard]] bool in_parallel() const { return in_parallel_() != 0; }
+
+  /// Runs `body(data)` on each member of a team, the caller among them. A size of 0 is the default.
+  /// LLVM and Intel export GNU's entry point too.
+  void parallel(void (*body)(void*), void* data, unsigned size = 0) const {
+    parallel_(body, data, size, 0);
+  }
+
+  /// Its workers and the threads that have called it, where it tells. This never starts it.
+  [[nodiscard]] virtual std::optional<int> known_threads() const { return std::nullopt; }
+
+  /// False for a runtime that starts at its first call and has had none.
+  [[nodiscard]] bool started() const { return known_threads() != 0; }
+
+  /// Whether it will move its workers back out of an affinity of `cpus` CPUs.
+  [[nodiscard]] virtual bool escapes_affinity(int cpus, const environment& at_load) const = 0;
+
+  /// The CPUs of each place that it binds threads to. Empty where it does not bind.
+  [[nodiscard]] std::vector<cpu_set> places() const {
+    const auto count = home().find<int()>("omp_get_num_places");
+    const auto size = home().find<int(int)>("omp_get_place_num_procs");
+    const auto list = home().find<void(int, int*)>("omp_get_place_proc_ids");
+    std::vector<cpu_set> places;
+    if (count == nullptr || size == nullptr || list == nullptr || !started()) return places;
+    for (int place = 0; place < count(); ++place) {
+      std::vector<int> cpus(static_cast<std::size_t>(size(place)));
+      list(place, cpus.data());
+      places.emplace_back(cpus);
+    }
+    return places;
+  }
+
+ protected:
+  [[nodiscard]] int saved_levels() const { return saved_levels_; }
+  [[nodiscard]] int ask(const char* getter) const { return home().find<int()>(getter)(); }
+
+ private:
+  using parallel_entry = void(void (*)(void*), void*, unsigned, unsigned);
+
+  int (*get_threads_)() = home().find<int()>("omp_get_max_threads");
+  void (*set_threads_)(int) = home().find<void(int)>("omp_set_num_threads");
+  int (*get_levels_)() = home().find<int()>("omp_get_max_active_levels");
+  void (*set_levels_)(int) = home().find<void(int)>("omp_set_max_active_levels");
+  int (*in_parallel_)() = home().find<int()>("omp_in_parallel");
+  parallel_entry* parallel_ = home().find<parallel_entry>("GOMP_parallel");
+  int saved_levels_ = 1;
+};
+
+}  // namespace detail
+REINS_NAMESPACE_END

@@ -1,0 +1,101 @@
+// Keeps one setting in force on every loaded runtime, from the first scan to the undoing.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "../core/context.hpp"
+#include "../os/libraries.hpp"
+#include "discovery.hpp"
+
+REINS_NAMESPACE_BEGIN
+namespace detail {
+
+class tuner {
+ public:
+  tuner() = default;
+  tuner(const tuner&) = delete;
+  tuner& operator=(const tuner&) = delete;
+  virtual ~tuner() = default;
+
+  /// Finds the runtimes and saves their settings. It must run before the variables are written,
+  /// or a runtime that starts at its first call would have only ours to go back to.
+  void start() { discover(environments_so_far()); }
+
+  /// Applies the setting, and has `limits` refresh, adopt and undo through `self`.
+  static void install(const std::shared_ptr<tuner>& self, context& context) {
+    context.on_undo([self] { self->restore(); });
+    context.on_adopt_thread([self](int sharers) { self->adopt_thread(sharers); });
+    context.on_refresh([self](reins::context& refreshed) {
+      // What a guest has not written, anybody may have changed before or after the load.
+      self->discover(refreshed.plan().guest ? environments_so_far()
+                                            : load_environments{environment::current()});
+      self->apply(refreshed);
+    });
+    self->apply(context);
+  }
+
+ protected:
+  /// Those that may be called, in the order in which they are set.
+  [[nodiscard]] const std::vector<found_runtime>& runtimes() const { return runtimes_; }
+  /// Those that must not be started.
+  [[nodiscard]] const std::vector<found_runtime>& dormant() const { return dormant_; }
+
+ private:
+  virtual void save(runtime& found) = 0;
+  virtual void apply(context& context) = 0;
+  virtual void adopt_thread(int sharers) = 0;
+  virtual void restore() = 0;
+
+  void discover(const load_environments& at_load) {
+    // Asking a runtime can load another: MKL's dispatcher loads its OpenMP at the first call.
+    while (scanned_ != libraries_ever_loaded()) {
+      scanned_ = libraries_ever_loaded();
+      dormant_.clear();
+      std::vector<found_runtime> found = find_runtimes(library::loaded(), at_load);
+      bool any_new = false;
+      // Backwards, since LibTorch's getter overwrites the counts of the runtimes beneath it.
+      for (auto each = found.rbegin(); each != found.rend(); ++each) {
+        if (knows(*each)) continue;
+        if (each->must_not_start) {
+          dormant_.push_back(std::move(*each));
+          continue;
+        }
+        save(*each->runtime);
+        auto place = runtimes_.begin();
+        while (place != runtimes_.end() && place->row < each->row) ++place;
+        runtimes_.insert(place, std::move(*each));
+        any_new = true;
+      }
+      if (!any_new) break;  // Another thread may go on loading for ever.
+    }
+    if (!dormant_.empty()) scanned_ = 0;  // The program may start one of them.
+  }
+
+  [[nodiscard]] bool knows(const found_runtime& found) const {
+    for (const found_runtime& known : runtimes_) {
+      if (known.row == found.row && known.runtime->home().same_as(found.runtime->home())) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  std::vector<found_runtime> runtimes_;
+  std::vector<found_runtime> dormant_;
+  std::uint64_t scanned_ = 0;
+};
+
+inline report_line dormant_line(const runtime& dormant, const char* setting, std::string asked) {
+  report_line line = dormant.line(setting, std::move(asked));
+  line.actual = "nothing: a second copy is loaded, and starting both aborts the process";
+  line.outcome = outcome::fell_short;
+  line.remedy = "load one OpenMP runtime, or call refresh() once the program has started this one";
+  return line;
+}
+
+}  // namespace detail
+REINS_NAMESPACE_END

@@ -1,0 +1,104 @@
+// Composes policies: checks them all, applies them in the safe order, and undoes them.
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "core/context.hpp"
+#include "core/count.hpp"
+#include "core/error.hpp"
+#include "core/policy.hpp"
+#include "core/report.hpp"
+#include "cpu/waits.hpp"
+#include "os/environment.hpp"
+
+REINS_NAMESPACE_BEGIN
+
+/// Keeps its policies in force while it lives. Make and destroy it on one thread, and before the
+/// program starts others, because it writes the environment.
+///
+/// Several may overlap. Each restores only what still has the value that it set, so they nest like
+/// scopes. See docs/limits.md for those that end out of order.
+class limits {
+ public:
+  /// The order of the policies does not matter. If this throws, what it had applied is undone.
+  template <class... Policies>
+  explicit limits(Policies... policies) {
+    static_assert((is_policy<Policies> && ...),
+                  "reins: each argument of limits must be a policy: a value with declare(plan&), "
+                  "check(const plan&) or apply(stage::X, context&). See reins/core/policy.hpp.");
+    if (disabled()) return;
+    detail::cpu_waits cpu_waits;
+    run<detail::declaring, detail::checking, stage::relaunch, stage::masks, stage::environment,
+        stage::runtimes, stage::driver, stage::memory>(policies..., cpu_waits);
+    enforce();
+    run<stage::permanent>(policies...);
+    enforce();
+  }
+
+  limits(const limits&) = delete;
+  limits& operator=(const limits&) = delete;
+  ~limits() = default;
+
+  /// As of construction or the last refresh(), which must not run while this is being read.
+  [[nodiscard]] const reins::report& report() const noexcept { return context_.report_; }
+
+  /// The thread budget, where `cpu_threads` set one.
+  [[nodiscard]] std::optional<int> threads() const noexcept { return context_.plan_.threads; }
+
+  /// Applies the settings again, to libraries loaded since as well, and brings the report up to
+  /// date. Under `strict` a shortfall throws limit_not_held, and the limits stay in force.
+  void refresh() {
+    const std::scoped_lock lock(mutex_);
+    for (const auto& step : context_.refresh_) step(context_);
+    enforce();
+  }
+
+  /// Brings the calling thread under the settings that runtimes keep for each thread, for the rest
+  /// of its life. Each calling thread gets a team of its own, so where several compute at once, pass
+  /// their number: each then takes its share of the budget, and at least 1. Thread-safe.
+  template <class Integer = int>
+  void adopt_thread(Integer sharers = 1) const {
+    const int count = detail::checked_count(sharers, "adopt_thread's number of sharers");
+    const std::scoped_lock lock(mutex_);
+    for (const auto& step : context_.adopt_) step(count);
+  }
+
+ private:
+  template <class... Steps, class... Policies>
+  void run(Policies&... policies) {
+    (run_one<Steps>(policies...), ...);
+  }
+
+  template <class Step, class... Policies>
+  void run_one(Policies&... policies) {
+    (detail::run_step<Step>(policies, context_.plan_, context_), ...);
+  }
+
+  bool disabled() {
+    const std::string value = detail::get_variable("REINS_DISABLE").value_or("");
+    if (detail::trim_value(value).empty()) return false;
+    const std::optional<bool> off = detail::parse_switch(value);
+    if (!off) throw invalid_request("REINS_DISABLE is " + detail::quote(value) + ": set it to 1 or 0");
+    if (*off) {
+      context_.report({"limits", "", "", "nothing is applied, because REINS_DISABLE is set",
+                       reach::none, outcome::fell_short, "unset REINS_DISABLE"});
+    }
+    return *off;
+  }
+
+  void enforce() const {
+    if (!context_.plan_.strict || report().all_held()) return;
+    std::string message = "strict limits do not hold:";
+    for (const report_line& line : report().lines()) {
+      if (line.outcome == outcome::fell_short) message += '\n' + detail::line_text(line);
+    }
+    throw limit_not_held(message);
+  }
+
+  mutable std::mutex mutex_;
+  context context_;
+};
+
+REINS_NAMESPACE_END

@@ -1,0 +1,63 @@
+// The processor's spin hint and cycle counter, in which other runtimes measure their spins.
+#pragma once
+
+#include "platform.hpp"
+
+#include <chrono>
+#include <cstdint>
+
+REINS_NAMESPACE_BEGIN
+namespace detail {
+
+/// One round of a spin, as GNU OpenMP makes it.
+inline void spin_pause() {
+#if defined(__x86_64__) || defined(__i386__)
+  __asm__ __volatile__("pause" ::: "memory");
+#else
+  __asm__ __volatile__("" ::: "memory");
+#endif
+}
+
+/// The counter that OpenBLAS times its spin with.
+inline std::uint64_t cycle_count() {
+#if defined(__x86_64__) || defined(__i386__)
+  std::uint32_t low = 0;
+  std::uint32_t high = 0;
+  __asm__ __volatile__("rdtsc" : "=a"(low), "=d"(high));
+  return (std::uint64_t{high} << 32U) | low;
+#else
+  const std::chrono::nanoseconds now = std::chrono::steady_clock::now().time_since_epoch();
+  return static_cast<std::uint64_t>(now.count());
+#endif
+}
+
+struct processor_speed {
+  double pauses_per_microsecond;
+  double cycles_per_microsecond;
+};
+
+/// A pause takes from 10 to 140 cycles, by processor, so it is timed. The fastest of a few short
+/// trials is one that nothing interrupted.
+inline processor_speed measure_processor() {
+  using clock = std::chrono::steady_clock;
+  constexpr int trials = 5;
+  constexpr std::chrono::microseconds trial_length{20};
+  constexpr int pauses_a_batch = 250;
+
+  processor_speed best{0, 0};
+  for (int trial = 0; trial < trials; ++trial) {
+    const clock::time_point start = clock::now();
+    const std::uint64_t first_cycle = cycle_count();
+    double pauses = 0;
+    for (; pauses == 0 || clock::now() - start < trial_length; pauses += pauses_a_batch) {
+      for (int i = 0; i < pauses_a_batch; ++i) spin_pause();
+    }
+    const auto cycles = static_cast<double>(cycle_count() - first_cycle);
+    const double elapsed = std::chrono::duration<double, std::micro>(clock::now() - start).count();
+    if (pauses / elapsed > best.pauses_per_microsecond) best = {pauses / elapsed, cycles / elapsed};
+  }
+  return best;
+}
+
+}  // namespace detail
+REINS_NAMESPACE_END
