@@ -1,0 +1,52 @@
+find_package(CURL REQUIRED)
+find_package(LibArchive REQUIRED)
+find_package(nlohmann_json 3.9 REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+find_package(PNG REQUIRED)
+find_package(ZLIB REQUIRED)
+find_path(REINS_CLI11_INCLUDE CLI/CLI.hpp REQUIRED)
+find_path(REINS_CSV_INCLUDE csv.h REQUIRED)
+find_library(REINS_CSV_LIBRARY csv REQUIRED)
+find_path(REINS_UTF8PROC_INCLUDE utf8proc.h REQUIRED)
+find_library(REINS_UTF8PROC_LIBRARY utf8proc REQUIRED)
+
+# Debian's dataset-fashion-mnist, also where it is unpacked into a private prefix.
+find_path(REINS_PACKAGED_DATA fashion-mnist/train-images-idx3-ubyte.gz
+          PATHS ${CMAKE_PREFIX_PATH} PATH_SUFFIXES share/datasets)
+set(packaged_data /usr/share/datasets)
+if(REINS_PACKAGED_DATA)
+  set(packaged_data ${REINS_PACKAGED_DATA})
+endif()
+
+# LibTorch's headers are slow to compile, so only each program's main.cpp includes them.
+add_library(examples_common STATIC
+  common/checkpoint.cpp common/command_line.cpp common/dataset.cpp common/download.cpp
+  common/files.cpp common/progress.cpp common/session.cpp common/stop_signal.cpp)
+target_include_directories(examples_common PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(examples_common SYSTEM PUBLIC ${REINS_CLI11_INCLUDE})
+target_compile_features(examples_common PUBLIC cxx_std_20)
+target_compile_options(examples_common PUBLIC $<$<CONFIG:>:-O1>)
+# The standard library's ABI has to be LibTorch's.
+target_compile_definitions(examples_common PUBLIC
+  $<TARGET_PROPERTY:libtorch::cpu,INTERFACE_COMPILE_DEFINITIONS>)
+target_link_libraries(examples_common
+  PUBLIC reins_program nlohmann_json::nlohmann_json
+  PRIVATE CURL::libcurl LibArchive::LibArchive OpenSSL::Crypto)
+set_source_files_properties(common/dataset.cpp PROPERTIES COMPILE_DEFINITIONS
+  "REINS_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";REINS_PACKAGED_DATA_DIR=\"${packaged_data}\"")
+
+add_library(text_cnn_data STATIC
+  text_cnn/columns.cpp text_cnn/corpus.cpp text_cnn/documents.cpp text_cnn/table.cpp
+  text_cnn/unicode.cpp)
+target_include_directories(text_cnn_data SYSTEM PRIVATE ${REINS_CSV_INCLUDE} ${REINS_UTF8PROC_INCLUDE})
+target_link_libraries(text_cnn_data
+  PUBLIC examples_common PRIVATE ${REINS_CSV_LIBRARY} ${REINS_UTF8PROC_LIBRARY})
+
+add_library(wgan_gp_data STATIC wgan_gp/grid.cpp wgan_gp/idx.cpp)
+target_link_libraries(wgan_gp_data PUBLIC examples_common PRIVATE PNG::PNG ZLIB::ZLIB)
+
+foreach(program text_cnn wgan_gp)
+  add_executable(${program} ${program}/main.cpp ${program}/options.cpp)
+  target_link_libraries(${program} PRIVATE ${program}_data libtorch::all)
+  add_dependencies(examples ${program})
+endforeach()

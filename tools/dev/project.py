@@ -15,7 +15,8 @@ from workspace import BUILD, ROOT, DevError, jobs, output, run
 
 _EXAMPLE_PACKAGES = (
     "libcli11-dev", "nlohmann-json3-dev", "zlib1g-dev", "libpng-dev", "libcsv-dev",
-    "libcurl4-openssl-dev", "libssl-dev", "libarchive-dev", "dataset-fashion-mnist",
+    "libcurl4-openssl-dev", "libssl-dev", "libarchive-dev", "libutf8proc-dev",
+    "dataset-fashion-mnist",
 )  # fmt: skip
 _TEST_PACKAGES = (
     "catch2", "nlohmann-json3-dev", "libomp5", "libopenblas0-pthread", "libopenblas0-openmp",

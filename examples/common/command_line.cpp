@@ -1,0 +1,112 @@
+#include "common/command_line.hpp"
+
+#include <cmath>
+#include <cstdlib>
+#include <span>
+#include <string_view>
+
+namespace examples {
+namespace {
+
+std::string shell_word(std::string_view word) {
+  const auto plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 ||
+           std::string_view{"-_./:=+"}.find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, plain)) return std::string{word};
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? std::string{"'\\''"} : std::string{c};
+  return quoted + "'";
+}
+
+std::string resume_command(std::span<char*> words) {
+  std::string command;
+  for (const std::string_view word : words) {
+    if (word != "--resume" && word != "--overwrite") command += shell_word(word) + " ";
+  }
+  return command + "--resume";
+}
+
+void add_cpu_flags(CLI::App& app, cpu_options& cpu) {
+  app.option_defaults()->group("CPU use");
+  auto* threads = app.add_option_function<int>(
+      "--threads", [&](int count) { cpu.threads = reins::cpu_threads{count}; },
+      "The most threads to compute on (default: the available CPUs)");
+  threads->check(positive());
+  auto* hard = app.add_flag_callback(
+      "--hard", [&] { cpu.cap.emplace(); }, "Also confine the process to that many CPUs");
+  auto* wait = app.add_option_function<std::string>(
+      "--wait",
+      [&](const std::string& name) {
+        if (name == "spin") cpu.wait = reins::spin_wait{};
+        if (name == "sleep") cpu.wait = reins::sleep_wait{};
+      },
+      "How idle threads wait");
+  wait->check(CLI::IsMember({"adaptive", "spin", "sleep"}))->default_str("adaptive");
+  app.add_flag("--stock", cpu.stock, "Apply no reins policy, for comparison")
+      ->excludes(threads, hard, wait);
+}
+
+void add_training_flags(CLI::App& app, common_options& options) {
+  app.option_defaults()->group("Data");
+  app.add_option("--data", options.data, "Your own file, or a folder with the standard dataset")
+      ->type_name("PATH");
+  app.add_option("--mirror", options.mirror, "Download from here instead of from the publisher")
+      ->type_name("URL")
+      ->envname("REINS_DATA_MIRROR");
+  app.add_flag("--inspect", options.inspect, "Print what was loaded, and exit");
+
+  app.option_defaults()->group("Training")->always_capture_default();
+  app.add_option("--device", options.device, "auto takes a GPU if there is one")
+      ->check(CLI::IsMember({"auto", "cpu", "cuda"}));
+  app.add_option("--seed", options.seed, "Fixes every random choice");
+  app.add_option("--epochs", options.epochs, "Passes over the data, in all")->check(positive());
+  app.add_option("--batch", options.batch, "Examples a step")->check(positive());
+  app.add_option("--learning-rate", options.learning_rate, "Adam's")->check(positive());
+  app.option_defaults()->always_capture_default(false);
+}
+
+void add_run_flags(CLI::App& app, common_options& options) {
+  app.option_defaults()->group("Saving and stopping");
+  app.add_option("--out", options.out, "The folder for the checkpoint and results")
+      ->type_name("PATH")
+      ->default_str(options.out.string());
+  auto* resume = app.add_flag("--resume", options.resume, "Continue from the checkpoint there");
+  app.add_flag("--overwrite", options.overwrite, "Start again and replace it")->excludes(resume);
+  app.add_option("--save-every", options.save_every, "Save every N steps, as well as every epoch")
+      ->check(positive());
+  app.add_option("--stop-after", options.stop_after, "Save and stop after N more steps")
+      ->check(positive());
+  app.add_option("--time-limit", options.time_limit, "Save and stop after this many seconds")
+      ->check(positive());
+  app.add_option("--trace", options.trace, "Write steps and CPU time here, as JSON lines")
+      ->type_name("PATH");
+}
+
+}  // namespace
+
+CLI::Validator positive() {
+  return {[](const std::string& text) {
+            double value = 0;
+            const bool valid = CLI::detail::lexical_cast(text, value) && std::isfinite(value);
+            return valid && value > 0 ? "" : "'" + text + "' is not a number above zero";
+          },
+          ">0"};
+}
+
+void parse_command_line(CLI::App& app, common_options& options, int argc, char** argv) {
+  options.program = app.get_name();
+  options.out = std::filesystem::path{"runs"} / options.program;
+  options.resume_command = resume_command({argv, static_cast<std::size_t>(argc)});
+  add_cpu_flags(app, options.cpu);
+  add_training_flags(app, options);
+  add_run_flags(app, options);
+  app.get_formatter()->column_width(32);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    std::exit(app.exit(error) == 0 ? 0 : 2);
+  }
+}
+
+}  // namespace examples

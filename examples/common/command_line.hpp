@@ -1,0 +1,17 @@
+// Parses the common flags together with a program's own.
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+#include "common/options.hpp"
+
+namespace examples {
+
+/// Accepts a finite number above zero, and names any other value.
+[[nodiscard]] CLI::Validator positive();
+
+/// Adds the common flags to `app` and parses. `options` comes in with the program's defaults.
+/// Exits with status 0 after --help, and with 2 after a mistake.
+void parse_command_line(CLI::App& app, common_options& options, int argc, char** argv);
+
+}  // namespace examples

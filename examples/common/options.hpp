@@ -1,0 +1,45 @@
+// The flags that every example takes.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <reins/reins.hpp>
+#include <string>
+#include <variant>
+
+namespace examples {
+
+/// What the user asks of reins.
+struct cpu_options {
+  bool stock = false;
+  reins::cpu_threads threads{};
+  std::variant<reins::adaptive_wait, reins::spin_wait, reins::sleep_wait> wait;
+  std::optional<reins::hard_cap> cap;
+};
+
+struct common_options {
+  std::string program;
+  std::string resume_command;  ///< This command line, changed to continue the run.
+  cpu_options cpu;
+  std::string device = "auto";
+
+  std::filesystem::path data;
+  std::string mirror;
+  bool inspect = false;
+
+  std::uint32_t seed = 1;
+  std::int64_t epochs = 0;
+  std::int64_t batch = 0;
+  double learning_rate = 0;
+
+  std::filesystem::path out;
+  bool resume = false;
+  bool overwrite = false;
+  std::optional<std::int64_t> save_every;
+  std::optional<std::int64_t> stop_after;
+  std::optional<double> time_limit;
+  std::filesystem::path trace;
+};
+
+}  // namespace examples

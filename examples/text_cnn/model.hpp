@@ -1,0 +1,82 @@
+// CNN-rand (Kim, 2014): random embeddings, filters of three widths, and the maximum over time.
+#pragma once
+
+#include <torch/nn/modules/conv.h>
+#include <torch/nn/modules/embedding.h>
+#include <torch/nn/modules/linear.h>
+#include <torch/utils.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "text_cnn/corpus.hpp"
+
+namespace text_cnn {
+
+namespace nn = torch::nn;
+
+class classifier : public nn::Module {
+ public:
+  static constexpr std::int64_t widest_filter = 5;
+
+  classifier(std::int64_t words, std::int64_t classes, std::int64_t embedding, std::int64_t maps)
+      : embed_{register_module(
+            "embed", nn::Embedding{nn::EmbeddingOptions{words + 1, embedding}.padding_idx(0)})},
+        output_{register_module("output", nn::Linear{3 * maps, classes})} {
+    for (const std::int64_t width : {3, 4, 5}) {
+      filters_.push_back(
+          register_module("filter" + std::to_string(width), nn::Conv1d{embedding, maps, width}));
+    }
+    const torch::NoGradGuard no_grad;
+    embed_->weight.uniform_(-initial_range, initial_range);
+    embed_->weight[0].zero_();
+  }
+
+  /// From texts x positions of word numbers to texts x classes of logits.
+  torch::Tensor forward(const torch::Tensor& words) { return score(embed(words)); }
+
+  torch::Tensor embed(const torch::Tensor& words) { return embed_(words); }
+
+  torch::Tensor score(const torch::Tensor& embedded) {
+    const torch::Tensor channels = embedded.transpose(1, 2).contiguous();
+    std::vector<torch::Tensor> features;
+    features.reserve(filters_.size());
+    for (nn::Conv1d& filter : filters_) features.push_back(std::get<0>(filter(channels).max(2)));
+    return output_(torch::dropout(torch::cat(features, 1).relu(), dropout, is_training()));
+  }
+
+ private:
+  static constexpr double initial_range = 0.05;
+  static constexpr double dropout = 0.5;
+
+  nn::Embedding embed_;
+  nn::Linear output_;
+  std::vector<nn::Conv1d> filters_;
+};
+
+struct batch_tensors {
+  torch::Tensor words;
+  torch::Tensor labels;
+};
+
+/// Every text ends in a whole filter's width of padding. More padding then adds no new window, so
+/// a text's score does not depend on the others in its batch.
+inline batch_tensors to_tensors(const batch& texts, torch::Device device) {
+  constexpr std::int64_t lead = classifier::widest_filter / 2;
+  std::int64_t longest = 0;
+  for (const example* text : texts) longest = std::max(longest, std::ssize(text->words));
+  const torch::Tensor words =
+      torch::zeros({std::ssize(texts), lead + longest + classifier::widest_filter}, torch::kLong);
+  std::vector<std::int64_t> labels;
+  auto* row = words.data_ptr<std::int64_t>();
+  for (const example* text : texts) {
+    std::ranges::copy(text->words, row + lead);
+    row += words.size(1);
+    labels.push_back(text->label);
+  }
+  return {words.to(device), torch::tensor(labels).to(device)};
+}
+
+}  // namespace text_cnn

@@ -1,0 +1,31 @@
+// Grey images: read from an IDX file, written as a grid in a PNG.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace wgan_gp {
+
+struct images {
+  std::int64_t count = 0;
+  std::int64_t height = 0;
+  std::int64_t width = 0;
+  std::vector<std::uint8_t> pixels;  ///< Image by image, row by row.
+
+  /// The same for the same images, however their file was compressed.
+  [[nodiscard]] std::string checksum() const;
+};
+
+/// The file that --data names, the one in that folder, or without it Fashion-MNIST's.
+[[nodiscard]] std::filesystem::path find_images(const std::filesystem::path& data,
+                                                const std::string& mirror);
+
+/// Reads count x height x width bytes, gzipped or not. Errors name the file and its fault.
+[[nodiscard]] images read_idx(const std::filesystem::path& file);
+
+/// Lays the images out in rows of `columns`, with a line between them.
+void write_grid(const std::filesystem::path& file, const images& tiles, std::int64_t columns);
+
+}  // namespace wgan_gp

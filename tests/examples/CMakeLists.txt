@@ -1,0 +1,19 @@
+find_package(LibArchive REQUIRED)
+find_package(PNG REQUIRED)
+find_package(ZLIB REQUIRED)
+
+set(sources corpus_test.cpp dataset_test.cpp documents_test.cpp idx_test.cpp models_test.cpp)
+add_executable(example_tests ${sources})
+target_link_libraries(example_tests PRIVATE
+  reins_test_main text_cnn_data wgan_gp_data libtorch::cpu LibArchive::LibArchive PNG::PNG ZLIB::ZLIB)
+# These only call code that is compiled elsewhere, and build much faster unoptimised.
+set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O0)
+reins_add_tests(example_tests)
+
+foreach(subject checkpoints data demo programs)
+  add_test(NAME examples/${subject} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+           COMMAND ${REINS_PYTHON} -B -m pytest -q -rs -p no:cacheprovider
+                   ${CMAKE_CURRENT_SOURCE_DIR}/test_${subject}.py)
+  set_tests_properties(examples/${subject} PROPERTIES
+    ENVIRONMENT REINS_BUILD_DIR=${PROJECT_BINARY_DIR} TIMEOUT 600)
+endforeach()
