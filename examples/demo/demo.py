@@ -202,7 +202,8 @@ def main() -> int:
             print(f"{what}: {file}")
     for failure in failures:
         print(f"\n{failure}")
-    return 0 if comparisons else 1
+    only_data_is_missing = all("is not on this machine" in failure for failure in failures)
+    return 0 if comparisons and only_data_is_missing else 1
 
 
 if __name__ == "__main__":

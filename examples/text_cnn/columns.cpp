@@ -74,6 +74,13 @@ bool looks_like_data(const table& source, std::size_t index) {
   return std::ranges::any_of(std::span{source.rows}.subspan(index + 1), shares_a_cell);
 }
 
+[[noreturn]] void refuse_doubtful_header(const row& candidate) {
+  const std::string line = std::to_string(candidate.line);
+  throw std::runtime_error{
+      "line " + line + " is either a header or the only example of its label. Give --header-line " +
+      line + ", or 0 for no header."};
+}
+
 /// Sets the header and the first row of data.
 layout find_start(const table& source, const role& text, const role& label) {
   layout start{};
@@ -90,11 +97,7 @@ layout find_start(const table& source, const role& text, const role& label) {
     if (headings < 2 && (follows_header || looks_like_data(source, i))) {
       if (has_header) return start;
       if (start.header == nullptr) return {nullptr, i, 0, 0};
-      const std::string line = std::to_string(start.header->line);
-      throw std::runtime_error{"line " + line +
-                               " is either a header or the only example of its label. Give "
-                               "--header-line " +
-                               line + ", or 0 for no header."};
+      refuse_doubtful_header(*start.header);
     }
     // Of the rows above the data, the header has the most known headings, or else comes last.
     if (headings >= most_headings) start = {&candidate, i + 1, 0, 0};

@@ -132,8 +132,10 @@ std::vector<batch> make_batches(const std::vector<example>& part, std::size_t si
   // A batch is padded to its longest text, so sorting a few batches at a time saves much work.
   const std::size_t pool = 20 * size;
   for (std::size_t start = 0; start < shuffled.size(); start += pool) {
-    std::ranges::stable_sort(slice(start, pool), {},
-                             [](const example* each) { return each->words.size(); });
+    std::multimap<std::size_t, const example*> by_length;  // keeps ties in their random order
+    for (const example* each : slice(start, pool)) by_length.emplace(each->words.size(), each);
+    std::size_t next = start;
+    for (const auto& [length, each] : by_length) shuffled[next++] = each;
   }
   std::vector<batch> batches;
   for (const std::size_t i : examples::random_order((part.size() + size - 1) / size, random)) {

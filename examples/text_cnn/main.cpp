@@ -58,7 +58,7 @@ torch::Tensor probabilities(classifier& model, const torch::Tensor& words) {
 double accuracy(classifier& model, const std::vector<example>& part, std::size_t batch_size,
                 torch::Device device) {
   double right = 0;
-  for (const batch& texts : make_batches(part, batch_size, std::mt19937{})) {
+  for (const batch& texts : make_batches(part, batch_size, examples::epoch_random(0, 0))) {
     const auto [words, labels] = to_tensors(texts, device);
     right += probabilities(model, words).argmax(1).eq(labels).sum().item<double>();
   }

@@ -26,7 +26,7 @@ class classifier : public nn::Module {
             "embed", nn::Embedding{nn::EmbeddingOptions{words + 1, embedding}.padding_idx(0)})},
         output_{register_module("output", nn::Linear{3 * maps, classes})} {
     for (const std::int64_t width : {3, 4, 5}) {
-      filters_.push_back(
+      filters_.emplace_back(
           register_module("filter" + std::to_string(width), nn::Conv1d{embedding, maps, width}));
     }
     const torch::NoGradGuard no_grad;

@@ -6,6 +6,7 @@
 #include <map>
 #include <span>
 #include <stdexcept>
+#include <tuple>
 
 #include "text_cnn/unicode.hpp"
 
@@ -129,13 +130,15 @@ table parse_table(std::string_view text, std::optional<char> separator) {
   for (const char each : separator ? std::string{*separator} : "\t,;|") {
     attempts.push_back(parse_with(lines, each));
   }
-  std::ranges::stable_sort(attempts, std::greater{}, &attempt::regularity);
+  // A tab wins a tie: prose holds commas by chance, but not tabs.
+  std::ranges::sort(attempts, std::greater{}, [](const attempt& each) {
+    return std::tuple{each.regularity, each.result.separator == '\t', -each.result.separator};
+  });
   attempt& best = attempts.front();
   if (best.regularity == 0) {
     throw std::runtime_error{
         "no line splits into a text and a label. Name the separator with --separator."};
   }
-  // Prose holds commas by chance, but not tabs.
   if (!separator && best.result.separator != '\t' && attempts[1].regularity == best.regularity) {
     throw std::runtime_error{std::string{"both '"} + best.result.separator + "' and '" +
                              attempts[1].result.separator +

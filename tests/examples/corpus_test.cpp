@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "common/shuffle.hpp"
 #include "scratch.hpp"
 #include "support/catch.hpp"
 
@@ -54,7 +55,7 @@ TEST_CASE("the seed chooses the split") {
 
 TEST_CASE("an epoch's batches hold every example once") {
   const auto made = make_corpus(documents(100), 1, 1000);
-  const auto batches = make_batches(made.training, 3, std::mt19937{});
+  const auto batches = make_batches(made.training, 3, examples::epoch_random(1, 0));
   std::multiset<const text_cnn::example*> seen;
   for (const auto& batch : batches) seen.insert(batch.begin(), batch.end());
   CHECK(batches.size() == 27);

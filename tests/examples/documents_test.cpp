@@ -102,8 +102,8 @@ TEST_CASE("a table that is broken or ambiguous is refused with the cause") {
 
 TEST_CASE("a first row with a rare label is not taken for the header") {
   const auto read =
-      parse_documents("Opinion,Verdict\nthis one is rather different,rare\n" + rows, {});
-  CHECK(read.documents.size() == 5);
+      parse_documents("Opinion,Verdict\nthis one is rather different,rare\n" + rows + rows, {});
+  CHECK(read.documents.size() == 9);
   CHECK(read.documents[0].label == "rare");
 }
 
