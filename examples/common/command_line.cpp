@@ -83,16 +83,21 @@ void add_run_flags(CLI::App& app, common_options& options) {
       ->type_name("PATH");
 }
 
-}  // namespace
-
-CLI::Validator positive() {
-  return {[](const std::string& text) {
+CLI::Validator number_from_zero(bool zero_too) {
+  return {[zero_too](const std::string& text) -> std::string {
             double value = 0;
             const bool valid = CLI::detail::lexical_cast(text, value) && std::isfinite(value);
-            return valid && value > 0 ? "" : "'" + text + "' is not a number above zero";
+            if (valid && (zero_too ? value >= 0 : value > 0)) return {};
+            return "'" + text + "' is not a number " + (zero_too ? "from zero up" : "above zero");
           },
-          ">0"};
+          zero_too ? ">=0" : ">0"};
 }
+
+}  // namespace
+
+CLI::Validator positive() { return number_from_zero(false); }
+
+CLI::Validator not_negative() { return number_from_zero(true); }
 
 void parse_command_line(CLI::App& app, common_options& options, int argc, char** argv) {
   options.program = app.get_name();

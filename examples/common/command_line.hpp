@@ -9,6 +9,8 @@ namespace examples {
 
 /// Accepts a finite number above zero, and names any other value.
 [[nodiscard]] CLI::Validator positive();
+/// The same, and zero too.
+[[nodiscard]] CLI::Validator not_negative();
 
 /// Adds the common flags to `app` and parses. `options` comes in with the program's defaults.
 /// Exits with status 0 after --help, and with 2 after a mistake.

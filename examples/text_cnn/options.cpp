@@ -9,7 +9,8 @@ void add_format_flags(CLI::App& app, file_format& format) {
   app.option_defaults()->group("Your own file (what you leave out is detected)");
   app.add_option("--text-column", format.text_column, "A heading, or a number from 1");
   app.add_option("--label-column", format.label_column, "A heading, or a number from 1");
-  app.add_option("--header-line", format.header_line, "The header's line, or 0 for none");
+  app.add_option("--header-line", format.header_line, "The header's line, or 0 for none")
+      ->check(examples::not_negative());
   app.add_option("--encoding", format.encoding, "A name that iconv knows, such as KOI8-R");
   app.add_option_function<std::string>(
       "--separator",
@@ -44,7 +45,7 @@ options parse_options(int argc, char** argv) {
   add_size("--max-words", chosen.max_words, "Words kept of each text");
   app.add_option("--adversarial", chosen.adversarial,
                  "Also learn from texts moved this far; 0 is off")
-      ->check(CLI::Range(0.0, 100.0).description(""))
+      ->check(examples::not_negative())
       ->capture_default_str();
   app.add_option("--classify", chosen.classify, "Texts to classify once training is complete");
   add_format_flags(app, chosen.format);

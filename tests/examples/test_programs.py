@@ -98,6 +98,10 @@ def test_a_bad_flag_is_named_and_nothing_is_written(wgan_gp, flags, status, mess
     assert not wgan_gp.checkpoint.parent.exists()
 
 
+def test_a_setting_that_could_not_be_resumed_is_refused(text_cnn):
+    assert "'nan' is not a number from zero up" in text_cnn.run("--adversarial", "nan", status=2)
+
+
 def test_a_bad_budget_in_the_environment_is_named(text_cnn):
     text_cnn.env["REINS_THREADS"] = "abc"
     assert re.search("REINS_THREADS.*abc", text_cnn.run(status=1))
