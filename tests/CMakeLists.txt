@@ -1,12 +1,49 @@
 find_package(Catch2 REQUIRED)
+find_package(nlohmann_json REQUIRED)
 include(Catch)
-set(REINS_PYTHON ${REINS_WHEEL_PREFIX}/bin/python)
-add_library(reins_test_main STATIC support/main.cpp)
+
+add_library(reins_test_main STATIC support/main.cpp support/isolated.cpp)
 target_include_directories(reins_test_main PUBLIC .)
 target_link_libraries(reins_test_main PUBLIC reins_program Catch2::Catch2)
+
+# Makes each Catch2 case a CTest test. Further arguments go to catch_discover_tests.
 function(reins_add_tests target)
-  catch_discover_tests(${target})
+  catch_discover_tests(${target} ${ARGN} PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 300)
 endfunction()
+
+add_subdirectory(support/plugins)
+
+add_library(reins_test_support STATIC support/observe.cpp)
+target_link_libraries(reins_test_support PUBLIC reins_test_main reins_runtime_paths)
+
+add_executable(reins_tests
+  limits_test.cpp
+  core/report_test.cpp
+  os/affinity_test.cpp
+  os/cgroup_test.cpp
+  cpu/available_test.cpp
+  cpu/hard_cap_test.cpp
+  cpu/idle_test.cpp
+  cpu/meter_test.cpp
+  cpu/relaunch_test.cpp
+  cpu/threads_test.cpp
+  cpu/waits_test.cpp
+  cpu/runtimes/blas_test.cpp
+  cpu/runtimes/openmp_test.cpp
+  cpu/runtimes/pools_test.cpp)
+target_link_libraries(reins_tests PRIVATE reins_test_support nlohmann_json::nlohmann_json)
+reins_add_tests(reins_tests)
+
+if(NOT REINS_SANITIZE)
+  add_subdirectory(packaging)
+endif()
+if(REINS_LIBTORCH)
+  add_subdirectory(libtorch)
+  add_test(NAME "a guest in Python agrees with threadpoolctl"
+    COMMAND ${REINS_PYTHON} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/python)
+  set_tests_properties("a guest in Python agrees with threadpoolctl" PROPERTIES
+    ENVIRONMENT REINS_GUEST_PLUGIN=$<TARGET_FILE:guest_plugin>)
+endif()
 if(REINS_BUILD_EXAMPLES AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/examples/CMakeLists.txt)
   add_subdirectory(examples)
 endif()

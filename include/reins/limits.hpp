@@ -56,8 +56,8 @@ class limits {
   }
 
   /// Brings the calling thread under the settings that runtimes keep for each thread, for the rest
-  /// of its life. Each calling thread gets a team of its own, so where several compute at once, pass
-  /// their number: each then takes its share of the budget, and at least 1. Thread-safe.
+  /// of its life. Each calling thread gets a team of its own, so where several compute at once,
+  /// pass their number: each then takes its share of the budget, and at least 1. Thread-safe.
   template <class Integer = int>
   void adopt_thread(Integer sharers = 1) const {
     const int count = detail::checked_count(sharers, "adopt_thread's number of sharers");
@@ -80,7 +80,8 @@ class limits {
     const std::string value = detail::get_variable("REINS_DISABLE").value_or("");
     if (detail::trim_value(value).empty()) return false;
     const std::optional<bool> off = detail::parse_switch(value);
-    if (!off) throw invalid_request("REINS_DISABLE is " + detail::quote(value) + ": set it to 1 or 0");
+    if (!off)
+      throw invalid_request("REINS_DISABLE is " + detail::quote(value) + ": set it to 1 or 0");
     if (*off) {
       context_.report({"limits", "", "", "nothing is applied, because REINS_DISABLE is set",
                        reach::none, outcome::fell_short, "unset REINS_DISABLE"});

@@ -49,6 +49,7 @@ def _configure(folder: Path, options: Mapping[str, str | Path]) -> None:
 def _library_tests() -> dict[str, str | Path]:
     debian.install(_TEST_PACKAGES, "the tests")
     wheels.install(wheels.INTEL)
+    wheels.install(wheels.SCIENCE)
     return {
         "REINS_BUILD_TESTS": "ON",
         "REINS_WHEEL_PREFIX": wheels.VENV,
@@ -69,7 +70,6 @@ def configure_examples() -> None:
 def configure_everything() -> None:
     options = {**_examples(), **_library_tests(), "REINS_BUILD_BENCHMARKS": "ON"}
     libtorch.wheel()  # the test against threadpoolctl imports it, whichever the examples use
-    wheels.install(wheels.SCIENCE)
     _configure(BUILD, options)
 
 

@@ -29,7 +29,7 @@ BUILD_TOOLS = Group("build", "building", ("cmake", "ninja"), 35, 90)
 CHARTS = Group("charts", "charts", ("matplotlib",), 45, 190)
 LINTERS = Group("lint", "linting Python", ("ruff==0.17.8", "mypy==2.5.0", "pytest"), 35, 120)
 SCIENCE = Group(
-    "science", "the test against threadpoolctl",
+    "science", "tests on NumPy's and SciPy's OpenBLAS",
     ("numpy", "scipy", "threadpoolctl", "pytest"), 55, 220,
 )  # fmt: skip
 INTEL = Group("intel", "tests on MKL and Intel OpenMP", ("mkl", "intel-openmp"), 320, 1100)

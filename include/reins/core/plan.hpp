@@ -2,9 +2,9 @@
 #pragma once
 
 #include <chrono>
+#include <cstddef>
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "error.hpp"
@@ -30,10 +30,11 @@ class plan {
 
   /// Says that `request` decides `topic`. Throws invalid_request if a different one does already.
   void claim(const std::string& topic, const std::string& request) {
-    for (const auto& [earlier_topic, earlier] : claims_) {
-      if (earlier_topic == topic && earlier != request) throw clash(earlier, request, topic);
+    for (std::size_t i = 0; i < topics_.size(); ++i) {
+      if (topics_[i] == topic && requests_[i] != request) throw clash(requests_[i], request, topic);
     }
-    claims_.emplace_back(topic, request);
+    topics_.push_back(topic);
+    requests_.push_back(request);
   }
 
  private:
@@ -42,7 +43,8 @@ class plan {
     return invalid_request(one + " and " + other + " both decide " + topic + ": keep one");
   }
 
-  std::vector<std::pair<std::string, std::string>> claims_;
+  std::vector<std::string> topics_;
+  std::vector<std::string> requests_;  ///< For each of topics_.
 };
 
 REINS_NAMESPACE_END

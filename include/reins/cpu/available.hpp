@@ -55,7 +55,8 @@ struct cpu_facts {
 };
 
 inline cpu_facts read_cpu_facts() {
-  cpu_facts facts{inherited_affinity(), 1, read_cpu_quotas(), {environment::current(), host_name()}};
+  cpu_facts facts{
+      inherited_affinity(), 1, read_cpu_quotas(), {environment::current(), host_name()}};
   if (!facts.affinity) facts.online = online_cpus();
   const std::string host_file(facts.scheduler.variables["PE_HOSTFILE"]);
   if (!host_file.empty()) facts.scheduler.host_file = read_file(host_file).text;

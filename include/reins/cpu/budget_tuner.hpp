@@ -1,15 +1,10 @@
 // Puts a thread budget on the loaded runtimes, and reports how far it holds.
 #pragma once
 
-#include <cstddef>
-#include <memory>
-#include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "../core/context.hpp"
-#include "../os/fork.hpp"
 #include "tuner.hpp"
 
 REINS_NAMESPACE_BEGIN
@@ -18,7 +13,7 @@ namespace detail {
 struct thread_reading {
   int here;
   reins::reach reach;
-  std::optional<int> elsewhere;
+  int elsewhere;  ///< 0 where every thread is within reach.
 };
 
 /// Fills in the verdict on one runtime.
@@ -30,12 +25,12 @@ inline report_line judge_threads(report_line line, const thread_reading& reading
     line.outcome = outcome::fell_short;
     line.remedy = "it did not take the setting: add reins::hard_cap{}";
   } else if (reading.elsewhere > budget) {
-    line.actual += " here and up to " + std::to_string(*reading.elsewhere) + " on other threads";
+    line.actual += " here and up to " + std::to_string(reading.elsewhere) + " on other threads";
     line.outcome = outcome::fell_short;
     line.remedy = std::string(plan.guest ? "" : "add reins::relaunch{argv}, ") +
                   "call adopt_thread() on each thread, start the program with OMP_NUM_THREADS=" +
                   std::to_string(budget) + ", or add reins::hard_cap{}";
-  } else if (reading.elsewhere) {
+  } else if (reading.elsewhere > 0) {
     line.reach = reach::new_threads;
   }
   if (line.outcome == outcome::fell_short && plan.hard_cap) {  // The cap has a line of its own.
@@ -51,10 +46,7 @@ class budget_tuner final : public tuner {
   explicit budget_tuner(int budget) : budget_(budget) {}
 
   void set_pools_once(context& context) {
-    for (const found_runtime& each : runtimes()) {
-      auto line = each.runtime->set_threads_once(budget_, !context.plan().guest);
-      if (line) context.report(std::move(*line));
-    }
+    for (const found_runtime& each : runtimes()) each.runtime->set_threads_once(budget_, context);
   }
 
  private:
@@ -64,18 +56,17 @@ class budget_tuner final : public tuner {
     // All are set before any is read, because one runtime's setter may change another's count.
     for (const found_runtime& each : runtimes()) each.runtime->set_threads(budget_);
     const std::string asked = std::to_string(budget_);
-    applied_.clear();
     for (const found_runtime& each : runtimes()) {
-      const runtime& one = *each.runtime;
-      applied_.emplace_back(each.runtime.get(), one.threads());
-      const thread_reading reading{one.threads(), one.thread_reach(), each.threads_elsewhere()};
+      runtime& one = *each.runtime;
+      const thread_reading reading{one.confirm_threads(), one.thread_reach(),
+                                   each.threads_elsewhere()};
+      if (!context.plan().guest) one.guard_forks(context);
       context.report(judge_threads(one.line("threads", asked), reading, budget_, context.plan()));
     }
     for (const found_runtime& each : dormant()) {
       context.report(dormant_line(*each.runtime, "threads", asked));
     }
     report_rival_openmps(context);
-    if (!context.plan().guest) make_fork_safe(context);
   }
 
   void adopt_thread(int sharers) override {
@@ -85,12 +76,10 @@ class budget_tuner final : public tuner {
   }
 
   void restore() override {
-    fork_guards_.clear();
-    // A count that differs from ours was set by somebody else since, and stays theirs.
+    // All are read before any is restored, as they were all set before any was read.
     std::vector<runtime*> ours;
-    for (const auto& [one, count] : applied_) {
-      const int now = one->threads();
-      if (now == count || (shared_ && now < count)) ours.push_back(one);
+    for (const found_runtime& each : runtimes()) {
+      if (!each.runtime->threads_overridden(shared_)) ours.push_back(each.runtime.get());
     }
     for (runtime* one : ours) one->restore_threads();
   }
@@ -99,7 +88,7 @@ class budget_tuner final : public tuner {
     std::vector<std::string> names;
     for (const auto* list : {&runtimes(), &dormant()}) {
       for (const found_runtime& each : *list) {
-        if (each.runtime->as_openmp() != nullptr) names.push_back(each.runtime->name());
+        if (each.openmp() != nullptr) names.push_back(each.runtime->name());
       }
     }
     if (names.size() < 2) return;
@@ -108,27 +97,8 @@ class budget_tuner final : public tuner {
                     outcome::note, "load one, or add a wait policy so that the idle team sleeps"});
   }
 
-  /// A forked child inherits GNU OpenMP's record of a team but not its threads, and waits for them
-  /// for ever. Pausing ends the team before the fork, and each side starts a new one.
-  void make_fork_safe(context& context) {
-    fork_guards_.clear();
-    for (const found_runtime& each : runtimes()) {
-      if (runtime_table[each.row] != &gnu_openmp::bind) continue;
-      const auto pause = each.runtime->home().find<int(int)>("omp_pause_resource_all");
-      if (pause != nullptr) fork_guards_.push_back(std::make_unique<before_fork>(pause));
-      if (pause != nullptr && fork_guards_.back()->registered()) continue;
-      report_line line = each.runtime->line("fork", "");
-      line.actual = "a child forked after a parallel region will hang in its first one";
-      line.outcome = outcome::note;
-      line.remedy = "use the libgomp of GCC 9 or later";
-      context.report(std::move(line));
-    }
-  }
-
   int budget_;
   bool shared_ = false;  ///< A thread has taken less than the budget, perhaps the one that undoes.
-  std::vector<std::pair<runtime*, int>> applied_;
-  std::vector<std::unique_ptr<before_fork>> fork_guards_;
 };
 
 }  // namespace detail

@@ -1,6 +1,7 @@
 // Finds the threading runtimes among the loaded libraries, by symbol.
 #pragma once
 
+#include <array>  // std::size
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -23,76 +24,92 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-using runtime_binder = std::unique_ptr<runtime>(const library&);
-
-/// In the order in which they are set. A runtime comes before those whose count its setter changes.
-inline constexpr runtime_binder* runtime_table[] = {
-    &aten::bind, &opencv::bind, &flexiblas::bind,  &openblas::bind,   &blis::bind,
-    &mkl::bind,  &tbb::bind,    &gnu_openmp::bind, &kmp_openmp::bind,
+struct runtime_kind {
+  const char* marker;  ///< A symbol that each copy defines.
+  /// Null where the library turns out to be something else.
+  std::unique_ptr<runtime> (*bind)(const library& home, const char* marker);
 };
 
-/// The environments that a runtime may have read when it was loaded.
-using load_environments = std::vector<environment>;
-
-/// Nothing tells whether a library came with the program or after a setenv, so both are kept.
-inline load_environments environments_so_far() {
-  return {environment::initial(), environment::current()};
+inline std::unique_ptr<runtime> bind_openmp(const library& home, const char* /*marker*/) {
+  if (!home.defines("GOMP_parallel")) return nullptr;  // A stub, which starts no team.
+  if (home.defines("kmp_set_blocktime")) return make_runtime<kmp_openmp>(home);
+  return make_runtime<gnu_openmp>(home);
 }
 
+template <class Runtime>
+std::unique_ptr<runtime> bind_always(const library& home, const char* /*marker*/) {
+  return make_runtime<Runtime>(home);
+}
+
+/// In the order in which they are set: a runtime comes before those whose count its setter changes.
+inline constexpr runtime_kind runtime_kinds[] = {
+    {aten::marker, &bind_always<aten>},
+    {opencv::marker, &bind_always<opencv>},
+    {flexiblas::marker, &bind_always<flexiblas>},
+    {"openblas_get_parallel", &openblas::bind},
+    {"openblas_get_parallel64_", &openblas::bind},
+    {"openblas_get_parallel_64", &openblas::bind},
+    {"scipy_openblas_get_parallel", &openblas::bind},
+    {"scipy_openblas_get_parallel64_", &openblas::bind},
+    {"scipy_openblas_get_parallel_64", &openblas::bind},
+    {blis::marker, &bind_always<blis>},
+    {mkl::marker, &mkl::bind},
+    {tbb::marker, &bind_always<tbb>},
+    {openmp_runtime::marker, &bind_openmp},
+};
+inline constexpr std::size_t openmp_row = std::size(runtime_kinds) - 1;
+
+/// The environments that a runtime may have read when it was loaded.
+struct load_environments {
+  environment earliest;
+  environment latest;
+
+  /// Nothing tells whether a library came with the program or after a setenv, so both are kept.
+  static load_environments so_far() { return {environment::initial(), environment::current()}; }
+};
+
 struct found_runtime {
-  std::shared_ptr<detail::runtime> runtime;
-  std::size_t row;  ///< In runtime_table.
-  std::shared_ptr<const load_environments> at_load;
+  std::unique_ptr<detail::runtime> runtime;
+  std::size_t row;  ///< In runtime_kinds.
+  load_environments at_load;
   /// Calling it would start it, and LLVM's and Intel's runtimes abort when a second copy starts.
   bool must_not_start = false;
 
-  /// The most threads that a thread beyond reach starts with.
-  [[nodiscard]] std::optional<int> threads_elsewhere() const {
-    std::optional<int> most;
-    for (const environment& variables : *at_load) {
-      const std::optional<int> count = runtime->threads_elsewhere(variables);
-      if (count > most) most = count;
-    }
-    return most;
+  [[nodiscard]] const openmp_runtime* openmp() const {
+    return row == openmp_row ? static_cast<const openmp_runtime*>(runtime.get()) : nullptr;
+  }
+
+  /// The most threads that a thread beyond reach starts with; 0 where all are within reach.
+  [[nodiscard]] int threads_elsewhere() const {
+    const int earliest = runtime->threads_elsewhere(at_load.earliest);
+    const int latest = runtime->threads_elsewhere(at_load.latest);
+    return earliest > latest ? earliest : latest;
   }
 };
 
-/// In the table's order.
-inline std::vector<found_runtime> find_runtimes(const std::vector<library>& libraries,
-                                                load_environments at_load) {
-  const auto shared = std::make_shared<const load_environments>(std::move(at_load));
+/// In the table's order, and within a row the loader's.
+inline std::vector<found_runtime> find_runtimes(const load_environments& at_load,
+                                                std::size_t first_row = 0) {
   std::vector<found_runtime> found;
-  std::size_t row = 0;
-  int kmp_copies = 0;
-  for (runtime_binder* const bind : runtime_table) {
-    for (const library& each : libraries) {
-      std::shared_ptr<runtime> bound = bind(each);
-      if (!bound) continue;
-      kmp_copies += bind == &kmp_openmp::bind ? 1 : 0;
-      found.push_back({std::move(bound), row, shared});
+  int lazy_openmps = 0;
+  for (std::size_t row = first_row; row < std::size(runtime_kinds); ++row) {
+    const runtime_kind& kind = runtime_kinds[row];
+    for (const library& home : library::defining(kind.marker)) {
+      found_runtime bound{kind.bind(home, kind.marker), row, at_load};
+      if (!bound.runtime) continue;
+      if (bound.openmp() != nullptr && bound.openmp()->known_threads()) ++lazy_openmps;
+      found.push_back(std::move(bound));
     }
-    ++row;
   }
-  if (kmp_copies > 1 && !parse_switch(shared->back()["KMP_DUPLICATE_LIB_OK"]).value_or(false)) {
+  if (lazy_openmps > 1 && !parse_switch(at_load.latest["KMP_DUPLICATE_LIB_OK"]).value_or(false)) {
     for (found_runtime& each : found) {
-      const openmp_runtime* const openmp = each.runtime->as_openmp();
-      each.must_not_start = openmp != nullptr && !openmp->started();
+      each.must_not_start = each.openmp() != nullptr && !each.openmp()->started();
     }
   }
   return found;
 }
 
-/// The OpenMP runtimes alone, in the loader's order.
-inline std::vector<std::shared_ptr<const openmp_runtime>> find_openmp_runtimes() {
-  std::vector<std::shared_ptr<const openmp_runtime>> found;
-  for (const library& each : library::loaded()) {
-    if (!openmp_runtime::is_in(each)) continue;
-    std::shared_ptr<runtime> bound = kmp_openmp::bind(each);
-    if (!bound) bound = gnu_openmp::bind(each);
-    found.emplace_back(bound, bound->as_openmp());
-  }
-  return found;
-}
+inline std::vector<found_runtime> find_openmp_runtimes() { return find_runtimes({}, openmp_row); }
 
 }  // namespace detail
 REINS_NAMESPACE_END

@@ -64,12 +64,13 @@ class confinement {
     context.report(std::move(line));
 
     const environment variables = environment::initial();
-    for (const auto& openmp : find_openmp_runtimes()) {
-      if (cap_ == inherited_ || !openmp->escapes_affinity(size, variables)) continue;
-      report_line escape = openmp->line("hard cap", std::to_string(size));
+    for (const found_runtime& each : find_openmp_runtimes()) {
+      if (cap_ == inherited_ || !each.openmp()->escapes_affinity(size, variables)) continue;
+      report_line escape = each.runtime->line("hard cap", std::to_string(size));
       escape.actual = "workers that it will bind to the CPUs it saw when it started";
       escape.outcome = outcome::fell_short;
-      escape.remedy = "add reins::relaunch{argv}, or start the program under taskset -c " + cap_.text();
+      escape.remedy =
+          "add reins::relaunch{argv}, or start the program under taskset -c " + cap_.text();
       context.report(std::move(escape));
     }
   }
@@ -126,7 +127,8 @@ struct hard_cap {
 
   static void check(const plan& plan) {
     if (!plan.threads) {
-      throw invalid_request("hard_cap has no number to cap at: add cpu_threads{n} or cpu_threads{}");
+      throw invalid_request(
+          "hard_cap has no number to cap at: add cpu_threads{n} or cpu_threads{}");
     }
   }
 
@@ -139,7 +141,8 @@ struct hard_cap {
       return;
     }
     const auto held = std::make_shared<detail::confinement>(
-        detail::choose_cpus(*inherited, count, detail::current_cpu(), &detail::core_of), *inherited);
+        detail::choose_cpus(*inherited, count, detail::current_cpu(), &detail::core_of),
+        *inherited);
     context.on_undo([held] { held->release(); });
     held->apply(context);
   }

@@ -35,31 +35,35 @@ class parking_list {
     }
     auto fresh = std::make_shared<const parking_list>(loads);
     std::shared_ptr<const parking_list> stale = fresh;  // Closes its libraries outside the lock.
-    if (const std::unique_lock lock(cache->first, std::try_to_lock); lock) cache->second.swap(stale);
+    if (const std::unique_lock lock(cache->first, std::try_to_lock); lock)
+      cache->second.swap(stale);
     return fresh;
   }
 
   explicit parking_list(std::uint64_t loads) : loads_(loads) {
-    // Parking a runtime that the program does not use would start workers, which would then spin
-    // through the real work. GNU's cannot be asked whether it has any, so it is listed only as the
-    // one that the program's calls reach, or else as the first that was loaded.
-    const auto found = find_openmp_runtimes();
-    const openmp_runtime* primary = found.empty() ? nullptr : found.front().get();
-    for (const auto& each : found) {
-      if (each->home().serves("GOMP_parallel")) primary = each.get();
-    }
-    for (const auto& each : found) {
-      if (each.get() == primary || each->known_threads()) runtimes_.push_back(each);
+    for (std::size_t i = 0; i < found_.size(); ++i) {
+      if (found_[i].runtime->home().serves("GOMP_parallel")) primary_ = i;
     }
   }
 
-  [[nodiscard]] const std::vector<std::shared_ptr<const openmp_runtime>>& runtimes() const {
-    return runtimes_;
+  [[nodiscard]] std::size_t size() const { return found_.size(); }
+  [[nodiscard]] const openmp_runtime& operator[](std::size_t i) const {
+    return *found_[i].openmp();
+  }
+
+  /// Parking a runtime that the program does not use would start workers, which would then spin
+  /// through the real work. GNU's cannot be asked whether it has any, so only the copy that the
+  /// program's calls reach, or else the first that was loaded, is taken to have them.
+  [[nodiscard]] bool worth_parking(std::size_t i) const {
+    const openmp_runtime& openmp = (*this)[i];
+    const std::optional<int> known = openmp.known_threads();
+    return (known ? *known > 1 : i == primary_) && !openmp.in_parallel() && openmp.threads() > 1;
   }
 
  private:
   std::uint64_t loads_;
-  std::vector<std::shared_ptr<const openmp_runtime>> runtimes_;
+  std::vector<found_runtime> found_ = find_openmp_runtimes();
+  std::size_t primary_ = 0;
 };
 
 /// One call, made inside a region of each listed runtime in turn.
@@ -74,17 +78,12 @@ class parked_call {
   parked_call(const parking_list& list, std::size_t index, void (*call)(void*), void* argument)
       : list_(list), index_(index), call_(call), argument_(argument) {}
 
-  static bool worth_parking(const openmp_runtime& openmp) {
-    return openmp.known_threads().value_or(2) > 1 && !openmp.in_parallel() && openmp.threads() > 1;
-  }
-
   static void run_from(const parking_list& list, std::size_t index, void (*call)(void*),
                        void* argument) {
-    const auto& runtimes = list.runtimes();
-    while (index < runtimes.size() && !worth_parking(*runtimes[index])) ++index;
-    if (index == runtimes.size()) return call(argument);
+    while (index < list.size() && !list.worth_parking(index)) ++index;
+    if (index == list.size()) return call(argument);
 
-    const openmp_runtime& openmp = *runtimes[index];
+    const openmp_runtime& openmp = list[index];
     parked_call region(list, index, call, argument);
     region.handovers_.fetch_add(1);
     openmp.parallel(&member, &region);
@@ -108,7 +107,7 @@ class parked_call {
   }
 
   void make_call() noexcept {
-    const openmp_runtime& openmp = *list_.runtimes()[index_];
+    const openmp_runtime& openmp = list_[index_];
     const int team_size = openmp.threads();
     try {
       run_from(list_, index_ + 1, call_, argument_);

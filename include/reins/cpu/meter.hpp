@@ -15,7 +15,8 @@ REINS_NAMESPACE_BEGIN
 namespace detail {
 
 inline double cores(std::chrono::nanoseconds cpu, std::chrono::nanoseconds wall) {
-  return wall.count() > 0 ? static_cast<double>(cpu.count()) / static_cast<double>(wall.count()) : 0;
+  return wall.count() > 0 ? static_cast<double>(cpu.count()) / static_cast<double>(wall.count())
+                          : 0;
 }
 
 }  // namespace detail
@@ -57,7 +58,7 @@ class cpu_meter {
 
  private:
   struct sample {
-    std::vector<std::pair<int, std::chrono::nanoseconds>> threads;
+    std::vector<thread_usage> threads;  ///< Their ids, and their CPU time since they started.
     std::chrono::nanoseconds cpu{};
     std::chrono::steady_clock::time_point time;
     std::vector<std::optional<std::chrono::nanoseconds>> throttled;  ///< For each of quotas_.
@@ -69,7 +70,7 @@ class cpu_meter {
     for (const auto& quota : quotas_) now.throttled.push_back(detail::read_throttled(quota));
     // Threads first: reading a running thread's clock brings the process's total up to date.
     for (const int id : detail::thread_ids()) {
-      if (const auto time = detail::thread_cpu_time(id)) now.threads.emplace_back(id, *time);
+      if (const auto time = detail::thread_cpu_time(id)) now.threads.push_back({id, {}, *time, 0});
     }
     now.cpu = detail::process_cpu_time();
     now.time = std::chrono::steady_clock::now();
@@ -83,15 +84,15 @@ class cpu_meter {
       const std::chrono::nanoseconds held_back = *now.throttled[i] - *start_.throttled[i];
       if (usage.throttled < held_back) usage.throttled = held_back;
     }
-    for (const auto& [id, total] : now.threads) {
-      std::chrono::nanoseconds used = total;
-      for (const auto& [old_id, old_total] : start_.threads) {
-        if (old_id == id && old_total <= total) used = total - old_total;  // Or the id was reused.
+    for (thread_usage thread : now.threads) {
+      for (const thread_usage& old : start_.threads) {
+        if (old.id == thread.id && old.cpu <= thread.cpu) thread.cpu -= old.cpu;  // Or a reused id.
       }
+      thread.name = detail::thread_name(thread.id);
+      thread.cores = detail::cores(thread.cpu, usage.wall);
       auto place = usage.threads.end();
-      while (place != usage.threads.begin() && (place - 1)->cpu < used) --place;
-      usage.threads.insert(place,
-                           {id, detail::thread_name(id), used, detail::cores(used, usage.wall)});
+      while (place != usage.threads.begin() && (place - 1)->cpu < thread.cpu) --place;
+      usage.threads.insert(place, std::move(thread));
     }
     return usage;
   }

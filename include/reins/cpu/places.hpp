@@ -32,7 +32,9 @@ inline std::optional<cpu_set> inherited_affinity() {
   bool binding = false;
   for (const char* name : binding_variables) binding = binding || get_variable(name);
   if (!mask || !binding) return mask;
-  for (const auto& openmp : find_openmp_runtimes()) mask = undo_binding(*mask, openmp->places());
+  for (const found_runtime& each : find_openmp_runtimes()) {
+    mask = undo_binding(*mask, each.openmp()->places());
+  }
   return mask;
 }
 

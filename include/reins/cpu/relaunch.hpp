@@ -41,8 +41,8 @@ inline relaunch_needs find_relaunch_needs(const std::vector<found_runtime>& runt
         !spin_satisfies(worst_spin(each, *plan.wait, speed), *plan.wait)) {
       needs.reasons.push_back(one.name() + "'s wait");
     }
-    if (plan.hard_cap && plan.threads < cpus_inherited && one.as_openmp() != nullptr &&
-        one.as_openmp()->escapes_affinity(plan.threads.value_or(1), each.at_load->front())) {
+    if (plan.hard_cap && plan.threads < cpus_inherited && each.openmp() != nullptr &&
+        each.openmp()->escapes_affinity(plan.threads.value_or(1), each.at_load.earliest)) {
       needs.reasons.push_back(one.name() + "'s affinity");
       for (const char* name : binding_variables) needs.variables.push_back({name, std::nullopt});
       needs.variables.push_back({"KMP_AFFINITY", "disabled"});
@@ -51,24 +51,26 @@ inline relaunch_needs find_relaunch_needs(const std::vector<found_runtime>& runt
   return needs;
 }
 
-/// Why running `main` again would be unsafe, if it would.
-inline std::optional<std::string> relaunch_obstacle(const std::vector<library>& libraries) {
+/// Why running `main` again would be unsafe, or null.
+inline const char* relaunch_obstacle() {
   if (is_privileged()) return "the program runs with raised privileges";
   if (is_forked_copy()) return "this process is a forked copy of another";
-  for (const library& each : libraries) {
-    int value = 0;
-    const auto python_started = each.find<int()>("Py_IsInitialized");
-    if (python_started != nullptr && python_started() != 0) return "Python is running";
-    for (const char* interpreter : {"R_ReplDLLinit", "jl_init", "JNI_GetCreatedJavaVMs"}) {
-      if (each.defines(interpreter)) return "an interpreter is loaded";
-    }
-    const auto mpi_started = each.find<int(int*)>("MPI_Initialized");
-    if (mpi_started != nullptr && mpi_started(&value) == 0 && value != 0) return "MPI has started";
-    // Before cuInit this fails, and starts nothing.
-    const auto count_gpus = each.find<int(int*)>("cuDeviceGetCount");
-    if (count_gpus != nullptr && count_gpus(&value) == 0) return "CUDA has started";
+  for (const library& python : library::defining("Py_IsInitialized")) {
+    if (python.find<int()>("Py_IsInitialized")() != 0) return "Python is running";
   }
-  return std::nullopt;
+  for (const char* interpreter : {"R_ReplDLLinit", "jl_init", "JNI_GetCreatedJavaVMs"}) {
+    if (!library::defining(interpreter).empty()) return "an interpreter is loaded";
+  }
+  int answer = 0;
+  for (const library& mpi : library::defining("MPI_Initialized")) {
+    if (mpi.find<int(int*)>("MPI_Initialized")(&answer) == 0 && answer != 0)
+      return "MPI has started";
+  }
+  for (const library& driver : library::defining("cuDeviceGetCount")) {
+    // Before cuInit this fails, and starts nothing.
+    if (driver.find<int(int*)>("cuDeviceGetCount")(&answer) == 0) return "CUDA has started";
+  }
+  return nullptr;
 }
 
 }  // namespace detail
@@ -86,14 +88,16 @@ class relaunch {
   }
 
   static void check(const plan& plan) {
-    if (plan.guest) throw invalid_request("relaunch executes the program, and a guest may not: keep one");
+    if (plan.guest)
+      throw invalid_request("relaunch executes the program, and a guest may not: keep one");
   }
 
   void apply(stage::relaunch, context& context) const {
     report_line line{"relaunch"};
     line.outcome = outcome::note;
     line.permanent = detail::get_variable(detail::relaunch_mark) == own_mark();
-    line.actual = line.permanent ? "done, with the threading variables set" : attempt(context.plan());
+    line.actual =
+        line.permanent ? "done, with the threading variables set" : attempt(context.plan());
     context.report(line);
   }
 
@@ -103,15 +107,14 @@ class relaunch {
   /// Returns only if the program was not executed, with the reason.
   [[nodiscard]] std::string attempt(const plan& plan) const {
     using namespace detail;
-    const std::vector<library> libraries = library::loaded();
     const std::optional<cpu_set> inherited = inherited_affinity();
-    const relaunch_needs needs = find_relaunch_needs(
-        find_runtimes(libraries, environments_so_far()), plan, inherited ? inherited->size() : 0);
+    const relaunch_needs needs = find_relaunch_needs(find_runtimes(load_environments::so_far()),
+                                                     plan, inherited ? inherited->size() : 0);
     if (needs.reasons.empty()) return "not needed";
 
     const std::string wanted = "needed for " + join(needs.reasons, " and ");
-    if (const auto obstacle = relaunch_obstacle(libraries)) {
-      return wanted + ", but skipped: " + *obstacle;
+    if (const char* const obstacle = relaunch_obstacle()) {
+      return wanted + ", but skipped: " + obstacle;
     }
     environment variables = environment::current();
     for (const variable& each : needs.variables) variables.set(each);

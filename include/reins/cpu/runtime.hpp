@@ -2,11 +2,11 @@
 #pragma once
 
 #include <chrono>
-#include <optional>
+#include <memory>
 #include <string>
 #include <utility>
 
-#include "../core/report.hpp"
+#include "../core/context.hpp"
 #include "../core/wait.hpp"
 #include "../os/environment.hpp"
 #include "../os/libraries.hpp"
@@ -22,8 +22,6 @@ inline microseconds spin_of(double count) {
   constexpr double an_hour = 3.6e9;
   return count >= an_hour ? endless_spin : microseconds(static_cast<microseconds::rep>(count));
 }
-
-class openmp_runtime;
 
 /// One loaded copy of a runtime. The object also remembers what to restore.
 class runtime {
@@ -42,8 +40,6 @@ class runtime {
     return line;
   }
 
-  [[nodiscard]] virtual const openmp_runtime* as_openmp() const { return nullptr; }
-
   // The thread count.
 
   /// As the calling thread sees it.
@@ -55,13 +51,19 @@ class runtime {
   virtual void set_this_thread(int /*count*/) {}
   virtual void save_threads() { saved_threads_ = threads(); }
   virtual void restore_threads() { set_threads(saved_threads_); }
-  /// The count that other threads start with, if it was fixed at load and no call changes it.
-  [[nodiscard]] virtual std::optional<int> threads_elsewhere(const environment& /*at_load*/) const {
-    return std::nullopt;
-  }
-  /// Pools whose size can be set only once. With `allowed` false, it only reports.
-  virtual std::optional<report_line> set_threads_once(int /*count*/, bool /*allowed*/) {
-    return std::nullopt;
+  /// The count that other threads start with, where it was fixed at load; otherwise 0.
+  [[nodiscard]] virtual int threads_elsewhere(const environment& /*at_load*/) const { return 0; }
+  /// Sets and reports the pools whose size can be set only once.
+  virtual void set_threads_once(int /*count*/, context& /*context*/) {}
+  /// Keeps the runtime usable in a forked child, for as long as this object lives.
+  virtual void guard_forks(context& /*context*/) {}
+
+  /// Reads the count back, and remembers it as ours.
+  int confirm_threads() { return confirmed_threads_ = threads(); }
+  /// Whether somebody else has set a count since. An adopted thread's share may be lower than ours.
+  [[nodiscard]] bool threads_overridden(bool shared) const {
+    if (confirmed_threads_ == 0) return false;
+    return shared ? threads() > confirmed_threads_ : threads() != confirmed_threads_;
   }
 
   // How long an idle worker spins.
@@ -90,7 +92,15 @@ class runtime {
   std::string name_;
   library home_;
   int saved_threads_ = 1;
+  int confirmed_threads_ = 0;
 };
+
+/// std::make_unique would instantiate a unique_ptr for each kind, in every file that includes
+/// reins.
+template <class Runtime, class... Arguments>
+std::unique_ptr<runtime> make_runtime(const Arguments&... arguments) {
+  return std::unique_ptr<runtime>(static_cast<runtime*>(new Runtime(arguments...)));
+}
 
 }  // namespace detail
 REINS_NAMESPACE_END

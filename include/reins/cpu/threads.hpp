@@ -37,7 +37,7 @@ class cpu_threads {
   void apply(stage::environment, context& context) {
     report_budget(context);
     tuner_ = std::make_shared<detail::budget_tuner>(budget_.threads);
-    tuner_->start();
+    detail::tuner::start(tuner_, context);
     std::vector<detail::variable> variables = detail::thread_variables(budget_.threads);
     // So that a child, or an inner `limits`, can only narrow the budget.
     variables.push_back({detail::ceiling_variable, std::to_string(budget_.threads)});
@@ -58,7 +58,8 @@ class cpu_threads {
       context.report({"CPUs", "skipped", "", detail::join(allowance_.skipped, "; "), reach::none,
                       outcome::note});
     }
-    const std::string cause = budget_.lowered_by.empty() ? "" : ", lowered by " + budget_.lowered_by;
+    const std::string cause =
+        budget_.lowered_by.empty() ? "" : ", lowered by " + budget_.lowered_by;
     context.report({"budget", "threads", asked_ ? std::to_string(*asked_) : "all available",
                     std::to_string(budget_.threads) + cause});
   }

@@ -23,16 +23,19 @@ class tuner {
 
   /// Finds the runtimes and saves their settings. It must run before the variables are written,
   /// or a runtime that starts at its first call would have only ours to go back to.
-  void start() { discover(environments_so_far()); }
-
-  /// Applies the setting, and has `limits` refresh, adopt and undo through `self`.
-  static void install(const std::shared_ptr<tuner>& self, context& context) {
+  static void start(const std::shared_ptr<tuner>& self, context& context) {
     context.on_undo([self] { self->restore(); });
+    self->discover(load_environments::so_far());
+  }
+
+  /// Applies the setting, and has `limits` refresh and adopt through `self`.
+  static void install(const std::shared_ptr<tuner>& self, context& context) {
     context.on_adopt_thread([self](int sharers) { self->adopt_thread(sharers); });
     context.on_refresh([self](reins::context& refreshed) {
-      // What a guest has not written, anybody may have changed before or after the load.
-      self->discover(refreshed.plan().guest ? environments_so_far()
-                                            : load_environments{environment::current()});
+      // A library that has come since read the variables that we wrote. A guest wrote none.
+      load_environments at_load = load_environments::so_far();
+      if (!refreshed.plan().guest) at_load.earliest = at_load.latest;
+      self->discover(at_load);
       self->apply(refreshed);
     });
     self->apply(context);
@@ -55,7 +58,7 @@ class tuner {
     while (scanned_ != libraries_ever_loaded()) {
       scanned_ = libraries_ever_loaded();
       dormant_.clear();
-      std::vector<found_runtime> found = find_runtimes(library::loaded(), at_load);
+      std::vector<found_runtime> found = find_runtimes(at_load);
       bool any_new = false;
       // Backwards, since LibTorch's getter overwrites the counts of the runtimes beneath it.
       for (auto each = found.rbegin(); each != found.rend(); ++each) {

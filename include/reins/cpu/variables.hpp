@@ -46,7 +46,8 @@ inline std::vector<variable> wait_variables(const wait_setting& wait,
   if (wait.mode != wait_mode::adaptive) policy = endless ? "active" : "passive";
   return {
       {"OMP_WAIT_POLICY", policy},
-      {"GOMP_SPINCOUNT", endless ? "infinite" : std::to_string(rounds(speed.pauses_per_microsecond))},
+      {"GOMP_SPINCOUNT",
+       endless ? "infinite" : std::to_string(rounds(speed.pauses_per_microsecond))},
       // A child may have an older runtime than this process, so it gets the unit that all know.
       {"KMP_BLOCKTIME", blocktime_in_milliseconds(wait.spin)},
       {"KMP_LIBRARY", std::nullopt},
@@ -68,8 +69,8 @@ inline std::string assignments(const std::vector<variable>& variables) {
 inline void export_variables(context& context, const char* setting,
                              const std::vector<variable>& variables) {
   if (context.plan().guest) {
-    context.report({"environment", setting, "", "not written by a guest", reach::none, outcome::note,
-                    "call refresh() after loading a library"});
+    context.report({"environment", setting, "", "not written by a guest", reach::none,
+                    outcome::note, "call refresh() after loading a library"});
     return;
   }
   for (const variable& each : variables) set_variable(context, each.name, each.value);

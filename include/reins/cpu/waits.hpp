@@ -31,12 +31,8 @@ inline bool has_workers(const found_runtime& found, const plan& plan) {
 /// Of the spins that it may have taken at load, one that misses `wait`, if any does.
 inline microseconds worst_spin(const found_runtime& found, const wait_setting& wait,
                                const processor_speed& speed) {
-  microseconds spin{};
-  for (const environment& at_load : *found.at_load) {
-    spin = found.runtime->spin(at_load, speed);
-    if (!spin_satisfies(spin, wait)) break;
-  }
-  return spin;
+  const microseconds spin = found.runtime->spin(found.at_load.earliest, speed);
+  return spin_satisfies(spin, wait) ? found.runtime->spin(found.at_load.latest, speed) : spin;
 }
 
 class wait_tuner final : public tuner {
@@ -76,19 +72,19 @@ class wait_tuner final : public tuner {
     const microseconds spin = worst_spin(found, wait_, speed_);
     line.actual = describe_spin(spin) + (how == control::at_load ? ", estimated" : "");
     line.reach = how == control::by_call ? reach::new_threads : reach::process;
-    if (spin_satisfies(spin, wait_)) {
-      line.permanent = how == control::at_load && spin != found.runtime->spin({}, speed_);
-    } else if (!has_workers(found, plan)) {
+    if (spin_satisfies(spin, wait_)) return line;
+    if (!has_workers(found, plan)) {
       line.actual = "no workers under a budget of 1";
     } else {
       line.outcome = outcome::fell_short;
-      line.remedy = how == control::at_load ? load_time_remedy(*found.runtime, plan)
+      line.remedy = how == control::at_load ? load_time_remedy(found, plan)
                                             : "its spin cannot be changed: use adaptive_wait";
     }
     return line;
   }
 
-  [[nodiscard]] std::string load_time_remedy(const runtime& one, const plan& plan) const {
+  [[nodiscard]] std::string load_time_remedy(const found_runtime& found, const plan& plan) const {
+    const runtime& one = *found.runtime;
     std::vector<variable> needed;
     for (const variable& each : variables()) {  // The last that does it alone is the most exact.
       environment alone;
@@ -98,8 +94,9 @@ class wait_tuner final : public tuner {
         needed = {each};
       }
     }
-    const bool parks = one.as_openmp() != nullptr && wait_.mode != wait_mode::spin;
-    return std::string("it is read at load: ") + (plan.guest ? "" : "add reins::relaunch{argv}, or ") +
+    const bool parks = found.openmp() != nullptr && wait_.mode != wait_mode::spin;
+    return std::string("it is read at load: ") +
+           (plan.guest ? "" : "add reins::relaunch{argv}, or ") +
            (parks ? "wrap long waits in reins::idle, or " : "") + "start the program with " +
            assignments(needed.empty() ? variables() : needed);
   }
@@ -114,7 +111,7 @@ class cpu_waits {
   void apply(stage::environment, context& context) {
     if (!context.plan().wait) return;
     tuner_ = std::make_shared<wait_tuner>(*context.plan().wait);
-    tuner_->start();
+    tuner::start(tuner_, context);
     export_variables(context, "wait", tuner_->variables());
   }
 

@@ -6,12 +6,12 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstddef>
 #include <cstdlib>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <system_error>
-#include <utility>
 #include <vector>
 
 #include "../core/context.hpp"
@@ -44,14 +44,10 @@ inline void write_variable(const std::string& name, const std::optional<std::str
 /// A copy of an environment, so that decisions about one are pure.
 class environment {
  public:
-  environment() = default;
-  /// Each entry is "NAME=value".
-  explicit environment(std::vector<std::string> entries) : entries_(std::move(entries)) {}
-
   static environment current() {
     environment copy;
     for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-      copy.entries_.emplace_back(*entry);
+      copy.block_.append(*entry).push_back('\0');
     }
     return copy;
   }
@@ -61,35 +57,32 @@ class environment {
     const file_contents file = read_file("/proc/self/environ");
     if (file.error != 0) return current();
     environment copy;
-    for (const std::string_view entry : split(file.text, {"\0", 1})) {
-      copy.entries_.emplace_back(entry);
-    }
+    copy.block_.append(file.text).push_back('\0');
     return copy;
   }
 
   /// Empty where the variable is unset or blank.
-  [[nodiscard]] std::string_view operator[](std::string_view name) const {
-    for (const std::string_view entry : entries_) {
-      if (defines(entry, name)) return trim(entry.substr(name.size() + 1));
-    }
-    return {};
+  [[nodiscard]] std::string_view operator[](const std::string& name) const {
+    const std::size_t at = find(name);
+    return at == std::string::npos ? std::string_view() : trim(&block_[at + name.size() + 2]);
   }
 
   void set(const variable& change) {
-    for (auto entry = entries_.begin(); entry != entries_.end();) {
-      entry = defines(*entry, change.name) ? entries_.erase(entry) : entry + 1;
+    for (std::size_t at = find(change.name); at != std::string::npos; at = find(change.name)) {
+      block_.erase(at, block_.find('\0', at + 1) - at);
     }
-    if (change.value) entries_.push_back(change.name + '=' + *change.value);
+    if (change.value) block_.append(change.name + '=' + *change.value).push_back('\0');
   }
 
-  [[nodiscard]] const std::vector<std::string>& entries() const { return entries_; }
+  /// Each is "NAME=value".
+  [[nodiscard]] std::vector<std::string_view> entries() const { return split(block_, {"\0", 1}); }
 
  private:
-  static bool defines(std::string_view entry, std::string_view name) {
-    return entry.size() > name.size() && entry[name.size()] == '=' && starts_with(entry, name);
+  [[nodiscard]] std::size_t find(const std::string& name) const {
+    return block_.find('\0' + name + '=');
   }
 
-  std::vector<std::string> entries_;
+  std::string block_ = std::string(1, '\0');  ///< The entries, with a null before and after each.
 };
 
 }  // namespace detail

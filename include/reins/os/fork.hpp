@@ -10,7 +10,7 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// While this lives, the thread that forks calls `function(1)` first.
+/// From start() until this is destroyed, a thread that forks calls `call(1)` first.
 ///
 /// pthread_atfork cannot take a handler back, so one handler walks a table. The table has no lock,
 /// which a fork could leave held. A second copy of it, in another shared object, does no harm.
@@ -18,18 +18,7 @@ class before_fork {
  public:
   using function = int(int);
 
-  explicit before_fork(function* call) {
-    static const bool installed = ::pthread_atfork(&call_all, nullptr, nullptr) == 0;
-    if (!installed) return;
-    for (std::atomic<function*>& slot : slots) {
-      function* empty = nullptr;
-      if (slot.compare_exchange_strong(empty, call)) {
-        slot_ = &slot;
-        return;
-      }
-    }
-  }
-
+  before_fork() = default;
   before_fork(const before_fork&) = delete;
   before_fork& operator=(const before_fork&) = delete;
 
@@ -37,7 +26,16 @@ class before_fork {
     if (slot_ != nullptr) slot_->store(nullptr);
   }
 
-  [[nodiscard]] bool registered() const { return slot_ != nullptr; }
+  /// Whether `call` is registered now. Only the first that succeeds counts.
+  bool start(function* call) {
+    static const bool installed = ::pthread_atfork(&call_all, nullptr, nullptr) == 0;
+    if (call == nullptr || !installed) return false;
+    for (std::atomic<function*>& slot : slots) {
+      function* empty = nullptr;
+      if (slot_ == nullptr && slot.compare_exchange_strong(empty, call)) slot_ = &slot;
+    }
+    return slot_ != nullptr;
+  }
 
  private:
   static void call_all() {

@@ -14,16 +14,18 @@
 #include <utility>
 #include <vector>
 
+#include "elf.hpp"
+
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
 /// The program or a shared library. Any copy of this object keeps it loaded.
 class library {
  public:
-  /// All that are loaded now, in the loader's order.
-  static std::vector<library> loaded() {
+  /// Those loaded now that define `symbol` themselves, in the loader's order.
+  static std::vector<library> defining(const char* symbol) {
     // The callback runs under the loader's lock, where dlopen can deadlock. It only takes notes.
-    listing listed;
+    listing listed{symbol};
     ::dl_iterate_phdr(&library::note, &listed);
     if (listed.out_of_memory) throw std::bad_alloc();
 
@@ -36,7 +38,7 @@ class library {
         continue;
       }
       each.handle_ = std::shared_ptr<void>(handle, &::dlclose);
-      opened.push_back(std::move(each));
+      if (each.defines(symbol)) opened.push_back(std::move(each));
     }
     return opened;
   }
@@ -61,12 +63,14 @@ class library {
 
  private:
   struct listing {
-    std::vector<library> libraries;
+    const char* symbol;
+    std::vector<library> libraries{};
     bool out_of_memory = false;
   };
 
   static int note(dl_phdr_info* info, std::size_t, void* data) noexcept {
     listing& listed = *static_cast<listing*>(data);
+    if (!symbol_filter(*info).may_define(listed.symbol)) return 0;
     try {
       library found;
       found.path_ = info->dlpi_name != nullptr ? info->dlpi_name : "";

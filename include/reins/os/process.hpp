@@ -84,7 +84,8 @@ inline std::string execute_again(const char* const* argv, const environment& var
     return list;
   };
   std::vector<std::string> words = command_line(argv);
-  std::vector<std::string> entries = variables.entries();
+  std::vector<std::string> entries;
+  for (const std::string_view entry : variables.entries()) entries.emplace_back(entry);
   const std::vector<char*> word_list = pointers(words);
   const std::vector<char*> entry_list = pointers(entries);
   const std::string path = own_executable();

@@ -2,8 +2,6 @@
 #pragma once
 
 #include <exception>
-#include <memory>
-#include <optional>
 #include <string>
 
 #include "../runtime.hpp"
@@ -15,10 +13,7 @@ class aten final : public runtime {
  public:
   explicit aten(const library& home) : runtime("LibTorch", home) {}
 
-  static std::unique_ptr<runtime> bind(const library& home) {
-    if (!home.defines(setter)) return nullptr;
-    return std::make_unique<aten>(home);
-  }
+  static constexpr const char* marker = "_ZN2at15set_num_threadsEi";
 
   [[nodiscard]] int threads() const override { return get_(); }
   void set_threads(int count) override { set_(count); }
@@ -30,7 +25,8 @@ class aten final : public runtime {
   /// so calling one here lets the counts that are set next survive.
   void set_this_thread(int) override { get_(); }
 
-  std::optional<report_line> set_threads_once(int count, bool allowed) override {
+  void set_threads_once(int count, context& context) override {
+    const bool allowed = !context.plan().guest;
     report_line result = line("inter-op threads", std::to_string(count));
     result.reach = reach::process;
     if (allowed && get_inter_op_() > count) {
@@ -49,14 +45,12 @@ class aten final : public runtime {
                               : "a guest makes no set-once call: have the host call "
                                 "set_num_interop_threads";
     }
-    return result;
+    context.report(result);
   }
 
  private:
-  static constexpr const char* setter = "_ZN2at15set_num_threadsEi";
-
   int (*get_)() = home().find<int()>("_ZN2at15get_num_threadsEv");
-  void (*set_)(int) = home().find<void(int)>(setter);
+  void (*set_)(int) = home().find<void(int)>(marker);
   int (*get_inter_op_)() = home().find<int()>("_ZN2at23get_num_interop_threadsEv");
   void (*set_inter_op_)(int) = home().find<void(int)>("_ZN2at23set_num_interop_threadsEi");
 };

@@ -3,8 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
-#include <optional>
+#include <string_view>
 
 #include "../../core/count.hpp"
 #include "../runtime.hpp"
@@ -19,10 +18,7 @@ class blis final : public runtime {
  public:
   explicit blis(const library& home) : runtime("BLIS", home) {}
 
-  static std::unique_ptr<runtime> bind(const library& home) {
-    if (!home.defines("bli_thread_set_ways")) return nullptr;
-    return std::make_unique<blis>(home);
-  }
+  static constexpr const char* marker = "bli_thread_set_ways";
 
   [[nodiscard]] int threads() const override {
     std::int64_t product = 1;
@@ -43,8 +39,8 @@ class blis final : public runtime {
     return per_thread_ ? reach::this_thread : reach::process;
   }
 
-  [[nodiscard]] std::optional<int> threads_elsewhere(const environment& at_load) const override {
-    if (!per_thread_) return std::nullopt;
+  [[nodiscard]] int threads_elsewhere(const environment& at_load) const override {
+    if (!per_thread_) return 0;
     std::int64_t product = 1;
     for (const char* name : blis_loop_variables) {
       product = times(product, parse_count(at_load[name]).value_or(1));
@@ -87,8 +83,7 @@ class blis final : public runtime {
       home().find<int()>("bli_thread_get_jc_nt"), home().find<int()>("bli_thread_get_pc_nt"),
       home().find<int()>("bli_thread_get_ic_nt"), home().find<int()>("bli_thread_get_jr_nt"),
       home().find<int()>("bli_thread_get_ir_nt")};
-  void (*set_loops_)(dim, dim, dim, dim, dim) =
-      home().find<void(dim, dim, dim, dim, dim)>("bli_thread_set_ways");
+  void (*set_loops_)(dim, dim, dim, dim, dim) = home().find<void(dim, dim, dim, dim, dim)>(marker);
   // From 1.0, each thread has its own count, which starts as the variables had it.
   int (*has_thread_locals_)() = home().find<int()>("bli_info_get_enable_tls");
   bool per_thread_ = has_thread_locals_ != nullptr && has_thread_locals_() != 0;

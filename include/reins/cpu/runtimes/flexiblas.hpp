@@ -1,8 +1,6 @@
 // FlexiBLAS, which hands the count to whichever BLAS it has loaded.
 #pragma once
 
-#include <memory>
-
 #include "../runtime.hpp"
 
 REINS_NAMESPACE_BEGIN
@@ -12,10 +10,7 @@ class flexiblas final : public runtime {
  public:
   explicit flexiblas(const library& home) : runtime("FlexiBLAS", home) {}
 
-  static std::unique_ptr<runtime> bind(const library& home) {
-    if (!home.defines(getter) || !home.defines(setter)) return nullptr;
-    return std::make_unique<flexiblas>(home);
-  }
+  static constexpr const char* marker = "flexiblas_get_num_threads";
 
   /// A back end with no count, or none set, answers less than 1.
   [[nodiscard]] int threads() const override {
@@ -29,11 +24,8 @@ class flexiblas final : public runtime {
   [[nodiscard]] reach thread_reach() const override { return reach::this_thread; }
 
  private:
-  static constexpr const char* getter = "flexiblas_get_num_threads";
-  static constexpr const char* setter = "flexiblas_set_num_threads";
-
-  int (*get_)() = home().find<int()>(getter);
-  void (*set_)(int) = home().find<void(int)>(setter);
+  int (*get_)() = home().find<int()>(marker);
+  void (*set_)(int) = home().find<void(int)>("flexiblas_set_num_threads");
 };
 
 }  // namespace detail

@@ -2,13 +2,13 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "../../core/count.hpp"
+#include "../../os/fork.hpp"
 #include "openmp.hpp"
 
 REINS_NAMESPACE_BEGIN
@@ -23,7 +23,8 @@ inline int gnu_default_threads(const environment& at_load, int cpus) {
   };
   const std::int64_t outer = level(0, cpus);
   const std::optional<std::int64_t> levels = parse_integer(at_load["OMP_MAX_ACTIVE_LEVELS"]);
-  const bool nests = levels ? *levels > 1 : list.size() > 1 || lower(at_load["OMP_NESTED"]) == "true";
+  const bool nests =
+      levels ? *levels > 1 : list.size() > 1 || lower(at_load["OMP_NESTED"]) == "true";
   const std::int64_t total = nests ? outer * level(1, outer) : outer;
   return total < largest_count ? static_cast<int>(total) : largest_count;
 }
@@ -48,20 +49,26 @@ class gnu_openmp final : public openmp_runtime {
  public:
   explicit gnu_openmp(const library& home) : openmp_runtime("GNU OpenMP", home) {}
 
-  static std::unique_ptr<runtime> bind(const library& home) {
-    if (!is_in(home) || home.defines("kmp_set_blocktime")) return nullptr;
-    return std::make_unique<gnu_openmp>(home);
-  }
-
   [[nodiscard]] reach thread_reach() const override { return reach::this_thread; }
 
-  [[nodiscard]] std::optional<int> threads_elsewhere(const environment& at_load) const override {
+  [[nodiscard]] int threads_elsewhere(const environment& at_load) const override {
     // The default is the affinity at load. Where that has been narrowed since, the count that this
     // thread had at first still tells it.
     const int cpus = ask("omp_get_num_procs");
     const int count = gnu_default_threads(at_load, cpus > first_seen_ ? cpus : first_seen_);
     const int limit = ask("omp_get_thread_limit");
     return count < limit ? count : limit;
+  }
+
+  /// A child inherits the record of a team but not its threads, and waits for them for ever.
+  /// Pausing ends the team before the fork, and each side starts a new one.
+  void guard_forks(context& context) override {
+    if (fork_guard_.start(home().find<int(int)>("omp_pause_resource_all"))) return;
+    report_line warning = line("fork", "");
+    warning.actual = "a child forked after a parallel region will hang in its first one";
+    warning.outcome = outcome::note;
+    warning.remedy = "use the libgomp of GCC 9 or later";
+    context.report(warning);
   }
 
   [[nodiscard]] spin_control spin_set() const override { return spin_control::at_load; }
@@ -77,6 +84,7 @@ class gnu_openmp final : public openmp_runtime {
 
  private:
   int first_seen_ = threads();
+  before_fork fork_guard_;
 };
 
 }  // namespace detail

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <climits>
-#include <memory>
+#include <optional>
 #include <string>
 
 #include "../../core/count.hpp"
@@ -28,11 +28,6 @@ class kmp_openmp final : public openmp_runtime {
   explicit kmp_openmp(const library& home)
       : openmp_runtime(home.defines("__kmpc_get_timestamp") ? "Intel OpenMP" : "LLVM OpenMP",
                        home) {}
-
-  static std::unique_ptr<runtime> bind(const library& home) {
-    if (!is_in(home) || !home.defines("kmp_set_blocktime")) return nullptr;
-    return std::make_unique<kmp_openmp>(home);
-  }
 
   [[nodiscard]] std::optional<int> known_threads() const override {
     return known_threads_(nullptr);
@@ -71,8 +66,9 @@ class kmp_openmp final : public openmp_runtime {
     if (has_microseconds_) {
       // No call tells which unit `value` is in. Choosing microseconds inside a region of one thread
       // switches the unit and leaves this thread's time alone, so the two readings can be compared.
-      parallel([](void* self) { static_cast<kmp_openmp*>(self)->set_defaults_("KMP_BLOCKTIME=0us"); },
-               this, 1);
+      parallel(
+          [](void* self) { static_cast<kmp_openmp*>(self)->set_defaults_("KMP_BLOCKTIME=0us"); },
+          this, 1);
       if (value != 0 && value != INT_MAX && get_blocktime_() == value) saved_unit_ = 1;
     }
     saved_spin_ = as_time(value, saved_unit_);

@@ -36,10 +36,12 @@ class mkl final : public runtime {
         get_domain_(home.find<int(int)>(name.get_domain)),
         set_domain_(home.find<int(int, int)>(name.set_domain)) {}
 
-  static std::unique_ptr<runtime> bind(const library& home) {
-    if (!home.defines(documented.get) || !home.defines(documented.set_local)) return nullptr;
-    if (home.defines(documented.set)) return std::make_unique<mkl>(home, documented);
-    if (home.defines(linked_in.set)) return std::make_unique<mkl>(home, linked_in);
+  static constexpr const char* marker = documented.set_local;
+
+  static std::unique_ptr<runtime> bind(const library& home, const char* /*marker*/) {
+    if (!home.defines(documented.get)) return nullptr;
+    if (home.defines(documented.set)) return make_runtime<mkl>(home, documented);
+    if (home.defines(linked_in.set)) return make_runtime<mkl>(home, linked_in);
     return nullptr;
   }
 

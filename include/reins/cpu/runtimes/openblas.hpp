@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "../runtime.hpp"
 
@@ -32,25 +33,18 @@ inline int openblas_timeout(microseconds spin, const processor_speed& speed) {
 
 class openblas final : public runtime {
  public:
-  openblas(const library& home, const std::string& prefix, const std::string& suffix)
+  openblas(const library& home, const char* marker)
       : runtime("OpenBLAS", home),
-        get_(home.find<int()>((prefix + "get_num_threads" + suffix).c_str())),
-        set_(home.find<void(int)>((prefix + "set_num_threads" + suffix).c_str())),
-        build_(home.find<int()>((prefix + "get_parallel" + suffix).c_str())()) {}
+        get_(home.find<int()>(sibling(marker, "get_num_threads").c_str())),
+        set_(home.find<void(int)>(sibling(marker, "set_num_threads").c_str())),
+        build_(home.find<int()>(marker)()) {}
 
-  static std::unique_ptr<runtime> bind(const library& home) {
-    // A copy with the suffix "64_" also has names that end in "_64_": its Fortran entries.
-    for (const std::string prefix : {"openblas_", "scipy_openblas_"}) {
-      for (const char* suffix : {"", "64_", "_64"}) {
-        const auto has = [&](const char* name) {
-          return home.defines((prefix + name + suffix).c_str());
-        };
-        if (has("get_parallel") && has("get_num_threads") && has("set_num_threads")) {
-          return std::make_unique<openblas>(home, prefix, suffix);
-        }
-      }
+  /// `marker` is this copy's spelling of openblas_get_parallel.
+  static std::unique_ptr<runtime> bind(const library& home, const char* marker) {
+    for (const char* name : {"get_num_threads", "set_num_threads"}) {
+      if (!home.defines(sibling(marker, name).c_str())) return nullptr;
     }
-    return nullptr;
+    return make_runtime<openblas>(home, marker);
   }
 
   [[nodiscard]] int threads() const override { return get_(); }
@@ -81,6 +75,11 @@ class openblas final : public runtime {
  private:
   static constexpr int on_own_threads = 1;
   static constexpr int on_openmp = 2;
+
+  static std::string sibling(std::string marker, const char* name) {
+    constexpr std::string_view stem = "get_parallel";
+    return marker.replace(marker.find(stem), stem.size(), name);
+  }
 
   int (*get_)();
   void (*set_)(int);

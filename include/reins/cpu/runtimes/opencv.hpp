@@ -1,7 +1,6 @@
 // OpenCV's parallel_for_, on whichever back end it was built with.
 #pragma once
 
-#include <memory>
 #include <string_view>
 
 #include "../runtime.hpp"
@@ -21,10 +20,7 @@ class opencv final : public runtime {
  public:
   explicit opencv(const library& home) : runtime("OpenCV", home) {}
 
-  static std::unique_ptr<runtime> bind(const library& home) {
-    if (!home.defines(getter) || !home.defines(setter)) return nullptr;
-    return std::make_unique<opencv>(home);
-  }
+  static constexpr const char* marker = "_ZN2cv13setNumThreadsEi";
 
   [[nodiscard]] int threads() const override { return get_(); }
   void set_threads(int count) override { set_(count); }
@@ -44,11 +40,8 @@ class opencv final : public runtime {
   }
 
  private:
-  static constexpr const char* getter = "_ZN2cv13getNumThreadsEv";
-  static constexpr const char* setter = "_ZN2cv13setNumThreadsEi";
-
-  int (*get_)() = home().find<int()>(getter);
-  void (*set_)(int) = home().find<void(int)>(setter);
+  int (*get_)() = home().find<int()>("_ZN2cv13getNumThreadsEv");
+  void (*set_)(int) = home().find<void(int)>(marker);
 };
 
 }  // namespace detail

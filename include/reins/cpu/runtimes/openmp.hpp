@@ -15,12 +15,7 @@ class openmp_runtime : public runtime {
  public:
   using runtime::runtime;
 
-  /// Stub libraries have the omp_ calls too, but start no team.
-  static bool is_in(const library& home) {
-    return home.defines("omp_get_max_threads") && home.defines("GOMP_parallel");
-  }
-
-  [[nodiscard]] const openmp_runtime* as_openmp() const override { return this; }
+  static constexpr const char* marker = "omp_get_max_threads";
 
   [[nodiscard]] int threads() const override { return get_threads_(); }
   void set_threads(int count) override { set_this_thread(count); }
@@ -81,7 +76,7 @@ class openmp_runtime : public runtime {
  private:
   using parallel_entry = void(void (*)(void*), void*, unsigned, unsigned);
 
-  int (*get_threads_)() = home().find<int()>("omp_get_max_threads");
+  int (*get_threads_)() = home().find<int()>(marker);
   void (*set_threads_)(int) = home().find<void(int)>("omp_set_num_threads");
   int (*get_levels_)() = home().find<int()>("omp_get_max_active_levels");
   void (*set_levels_)(int) = home().find<void(int)>("omp_set_max_active_levels");

@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 
 #include "../runtime.hpp"
 
@@ -24,10 +23,7 @@ class tbb final : public runtime {
   tbb& operator=(const tbb&) = delete;
   ~tbb() override { restore_threads(); }
 
-  static std::unique_ptr<runtime> bind(const library& home) {
-    if (!home.defines(active_value)) return nullptr;
-    return std::make_unique<tbb>(home);
-  }
+  static constexpr const char* marker = "_ZN3tbb6detail2r127global_control_active_valueEi";
 
   [[nodiscard]] int threads() const override { return static_cast<int>(get_(parallelism)); }
 
@@ -51,9 +47,8 @@ class tbb final : public runtime {
 
  private:
   static constexpr int parallelism = 0;  // global_control::max_allowed_parallelism
-  static constexpr const char* active_value = "_ZN3tbb6detail2r127global_control_active_valueEi";
 
-  std::size_t (*get_)(int) = home().find<std::size_t(int)>(active_value);
+  std::size_t (*get_)(int) = home().find<std::size_t(int)>(marker);
   void (*create_)(tbb_control&) =
       home().find<void(tbb_control&)>("_ZN3tbb6detail2r16createERNS0_2d114global_controlE");
   void (*destroy_)(tbb_control&) =

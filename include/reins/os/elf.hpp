@@ -1,0 +1,60 @@
+// Rules symbols out of a loaded ELF object without calling the loader.
+#pragma once
+
+#include "platform.hpp"
+
+#include <link.h>
+
+#include <climits>
+#include <cstddef>
+#include <cstdint>
+
+REINS_NAMESPACE_BEGIN
+namespace detail {
+
+/// The Bloom filter at the head of an object's GNU hash table. Asking it takes nanoseconds, where
+/// the first dlopen of a loaded library walks all its dependencies: 3 ms for one LibTorch build.
+class symbol_filter {
+ public:
+  explicit symbol_filter(const dl_phdr_info& object) {
+    for (std::size_t i = 0; i < object.dlpi_phnum; ++i) {
+      if (object.dlpi_phdr[i].p_type != PT_DYNAMIC) continue;
+      const auto* entry = at<ElfW(Dyn)>(object.dlpi_addr + object.dlpi_phdr[i].p_vaddr);
+      for (; entry->d_tag != DT_NULL; ++entry) {
+        if (entry->d_tag != DT_GNU_HASH) continue;
+        // glibc has added the load address already, except where the segment is read-only.
+        const ElfW(Addr) address = entry->d_un.d_ptr;
+        table_ = address < object.dlpi_addr ? address + object.dlpi_addr : address;
+      }
+    }
+  }
+
+  /// False only if the object certainly does not define `name`.
+  [[nodiscard]] bool may_define(const char* name) const {
+    if (table_ == 0) return true;
+    const header& head = *at<header>(table_);
+    if (head.words == 0 || head.shift >= 32) return true;
+
+    std::uint32_t hash = 5381;
+    for (; *name != '\0'; ++name) hash = hash * 33 + static_cast<unsigned char>(*name);
+    constexpr std::uint32_t bits = sizeof(word) * CHAR_BIT;
+    const word filter = at<word>(table_ + sizeof head)[(hash / bits) % head.words];
+    return ((filter >> (hash % bits)) & (filter >> ((hash >> head.shift) % bits)) & 1U) != 0;
+  }
+
+ private:
+  using word = ElfW(Addr);
+  struct header {
+    std::uint32_t buckets, first_symbol, words, shift;
+  };
+
+  template <class T>
+  static const T* at(ElfW(Addr) address) {
+    return reinterpret_cast<const T*>(address);  // NOLINT(performance-no-int-to-ptr)
+  }
+
+  ElfW(Addr) table_ = 0;
+};
+
+}  // namespace detail
+REINS_NAMESPACE_END

@@ -1,0 +1,151 @@
+#include <reins/reins.hpp>
+
+#include "support/observe.hpp"
+
+using namespace support;
+
+namespace {
+
+constexpr double none = 0.03;  // Of the CPU time, on other threads.
+constexpr double some = 0.15;
+
+/// Products use a second thread before and after a budget of 1, and none under it.
+void check_budget_of_one(const loaded& blas, const std::string& name) {
+  const auto work = [&] { blas.multiply(); };
+  work();
+  CHECK(others_share(work) > some);
+  {
+    const reins::limits limits{reins::cpu_threads{1}};
+    CHECK(line_of(limits.report(), name, "threads").actual.substr(0, 1) == "1");
+    CHECK(others_share(work) < none);
+    on_new_thread([&] {
+      if (line_of(limits.report(), name, "threads").reach == reins::reach::this_thread) {
+        limits.adopt_thread();
+      }
+      CHECK(others_share(work) < none);
+    });
+  }
+  CHECK(others_share(work) > some);
+}
+
+}  // namespace
+
+TEST_CASE("a budget of one holds on OpenBLAS with its own threads") {
+  if (!have(REINS_PATH_OPENBLAS_PTHREADS, "OpenBLAS")) return;
+  isolated({}, [] { check_budget_of_one(loaded(REINS_PATH_OPENBLAS_PTHREADS), "OpenBLAS"); });
+}
+
+TEST_CASE("a budget of one holds on OpenBLAS with OpenMP") {
+  if (!have(REINS_PATH_OPENBLAS_OPENMP, "OpenBLAS on OpenMP")) return;
+  isolated({}, [] { check_budget_of_one(loaded(REINS_PATH_OPENBLAS_OPENMP), "OpenBLAS"); });
+}
+
+TEST_CASE("OpenBLAS on OpenMP still reads back 1 after a product, on a worker too",
+          "[OpenBLAS#5806]") {
+  if (!have(REINS_PATH_OPENBLAS_OPENMP, "OpenBLAS on OpenMP")) return;
+  isolated({}, [] {
+    const loaded blas(REINS_PATH_OPENBLAS_OPENMP);
+    const reins::limits limits{reins::relaunch{main_argv}, reins::cpu_threads{1}, reins::strict{}};
+    const auto check = [&] {
+      blas.multiply();
+      CHECK(blas.ask("openblas_get_num_threads") == 1);
+    };
+    check();
+    on_new_thread(check);
+    CHECK(thread_count() <= 2);  // A sanitizer may have one.
+  });
+}
+
+TEST_CASE("NumPy's and SciPy's copies of OpenBLAS are both capped and restored", "[scipy#15050]") {
+  if (!have(REINS_PATH_NUMPY_OPENBLAS, "NumPy") || !have(REINS_PATH_SCIPY_OPENBLAS, "SciPy"))
+    return;
+  isolated({"OPENBLAS_NUM_THREADS=2"}, [] {
+    const loaded numpy(REINS_PATH_NUMPY_OPENBLAS);
+    const loaded scipy(REINS_PATH_SCIPY_OPENBLAS);
+    const auto counts = [&] {
+      return std::pair{numpy.ask("scipy_openblas_get_num_threads64_"),
+                       scipy.ask("scipy_openblas_get_num_threads")};
+    };
+    {
+      const reins::limits limits{reins::cpu_threads{1}, reins::strict{}};
+      CHECK(counts() == std::pair{1, 1});
+      CHECK(others_share([&] {
+              numpy.multiply(600, "scipy_dgemm_64_");
+              scipy.multiply(600, "scipy_dgemm_");
+            }) < none);
+    }
+    CHECK(counts() == std::pair{2, 2});
+  });
+}
+
+TEST_CASE("a budget of one holds on MKL, over each variable that sets it") {
+  if (!have(REINS_PATH_MKL, "MKL")) return;
+  for (const char* setting : {"MKL_THREADING_LAYER=INTEL", "MKL_NUM_THREADS=2",
+                              "MKL_DOMAIN_NUM_THREADS=MKL_DOMAIN_BLAS=2"}) {
+    isolated({setting, "MKL_DYNAMIC=FALSE"},
+             [] { check_budget_of_one(loaded(REINS_PATH_MKL), "MKL"); });
+  }
+}
+
+TEST_CASE("the OpenMP that MKL loads at its first call is found too") {
+  if (!have(REINS_PATH_MKL, "MKL")) return;
+  isolated({}, [] {
+    const loaded mkl(REINS_PATH_MKL);
+    const reins::limits limits{reins::adaptive_wait{}, reins::cpu_threads{1}, reins::strict{}};
+    CHECK(line_of(limits.report(), intel::name, "threads").actual == "1");
+    CHECK(line_of(limits.report(), intel::name, "wait").actual == "a spin of 0.5 ms");
+  });
+}
+
+TEST_CASE("a thread's own MKL count does not hide the budget, and comes back") {
+  if (!have(REINS_PATH_MKL, "MKL")) return;
+  isolated({"MKL_DYNAMIC=FALSE"}, [] {
+    const loaded mkl(REINS_PATH_MKL);
+    mkl.find<int(int)>("MKL_Set_Num_Threads_Local")(5);
+    {
+      const reins::limits limits{reins::cpu_threads{1}};
+      CHECK(mkl.ask("MKL_Get_Max_Threads") == 1);
+    }
+    CHECK(mkl.ask("MKL_Get_Max_Threads") == 5);
+  });
+}
+
+TEST_CASE("a budget of one holds on BLIS, over a total or a count for one loop") {
+  if (!have(REINS_PATH_BLIS, "BLIS")) return;
+  for (const char* setting : {"BLIS_NUM_THREADS=2", "BLIS_JC_NT=2"}) {
+    isolated({setting}, [] { check_budget_of_one(loaded(REINS_PATH_BLIS), "BLIS"); });
+  }
+}
+
+TEST_CASE("BLIS 2, with a count for each thread, is adopted or relaunched") {
+  if (!optional(*REINS_PATH_CONDA_BLIS != '\0', "conda-forge's packages")) return;
+  if (!have(REINS_PATH_CONDA_BLIS, "BLIS 2")) return;
+  for (const char* setting : {"BLIS_NUM_THREADS=2", "BLIS_JC_NT=2"}) {
+    isolated({setting}, [] {
+      check_budget_of_one(loaded(REINS_PATH_CONDA_BLIS), "BLIS");
+      CHECK_FALSE(reins::limits{reins::cpu_threads{1}}.report().all_held());
+    });
+    isolated({setting}, [] {
+      const loaded blis(REINS_PATH_CONDA_BLIS);
+      const reins::limits limits{reins::relaunch{main_argv}, reins::cpu_threads{1},
+                                 reins::strict{}};
+      on_new_thread([&] { CHECK(others_share([&] { blis.multiply(); }) < none); });
+    });
+  }
+}
+
+TEST_CASE("a budget of one holds on FlexiBLAS") {
+  if (!optional(*REINS_PATH_FLEXIBLAS != '\0', "FlexiBLAS, which Debian does not package")) return;
+  isolated({}, [] { check_budget_of_one(loaded(REINS_PATH_FLEXIBLAS), "FlexiBLAS"); });
+}
+
+TEST_CASE("a stand-in for FlexiBLAS is set once, and not mistaken for the libraries it imitates") {
+  if (!have(REINS_PATH_FLEXIBLAS_STAND_IN, "OpenBLAS")) return;
+  isolated({}, [] {
+    check_budget_of_one(loaded(REINS_PATH_FLEXIBLAS_STAND_IN), "FlexiBLAS");
+    const reins::limits limits{reins::cpu_threads{1}};
+    for (const reins::report_line& line : limits.report().lines()) {
+      CHECK((line.library == REINS_PATH_FLEXIBLAS_STAND_IN) == (line.subject == "FlexiBLAS"));
+    }
+  });
+}

@@ -1,0 +1,48 @@
+// A real cgroup with a CPU quota, made below the test's own and removed afterwards.
+#pragma once
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <string>
+
+#include <reins/os/cgroup.hpp>
+
+#include "support/isolated.hpp"
+
+namespace support {
+
+/// The test's process makes it, and only its isolated child joins.
+class real_quota {
+ public:
+  explicit real_quota(double cpus) {
+    const auto chain = reins::detail::read_cgroup_chain("cpu", "");
+    if (chain.folders.empty()) return;
+    folder_ =
+        chain.folders[0] + "/reins-test-" + std::to_string(is_isolated() ? getppid() : getpid());
+    made_ = !is_isolated() && mkdir(folder_.c_str(), 0755) == 0;
+    const char* const file = chain.version == 1 ? "/cpu.cfs_quota_us" : "/cpu.max";
+    usable_ = is_isolated() || (made_ && write(file, static_cast<int>(cpus * 100000)));
+  }
+  real_quota(const real_quota&) = delete;
+  real_quota& operator=(const real_quota&) = delete;
+  ~real_quota() {
+    if (made_) rmdir(folder_.c_str());
+  }
+
+  [[nodiscard]] bool usable() const { return optional(usable_, "the right to make a CPU cgroup"); }
+  [[nodiscard]] const std::string& folder() const { return folder_; }
+  [[nodiscard]] bool join() const { return write("/cgroup.procs", getpid()); }
+
+ private:
+  [[nodiscard]] bool write(const char* file, int value) const {
+    return (std::ofstream(folder_ + file) << value << std::flush).good();
+  }
+
+  std::string folder_;
+  bool made_ = false;
+  bool usable_ = false;
+};
+
+}  // namespace support
