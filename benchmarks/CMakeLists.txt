@@ -1,0 +1,27 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+add_library(bench_flags INTERFACE)
+target_link_libraries(bench_flags INTERFACE reins_program)
+target_compile_options(bench_flags INTERFACE -O2)
+
+add_library(bench_libtorch_main OBJECT libtorch_main.cpp)
+target_link_libraries(bench_libtorch_main PUBLIC bench_flags CLI11::CLI11 nlohmann_json::nlohmann_json)
+
+foreach(build IN LISTS reins_libtorch_builds)
+  add_executable(bench_${build} EXCLUDE_FROM_ALL libtorch_work.cpp)
+  target_link_libraries(bench_${build} PRIVATE bench_libtorch_main ${build}::cpu)
+  add_dependencies(benchmarks bench_${build})
+endforeach()
+# One of them is always built, so that they do not rot.
+if(TARGET bench_libtorch)
+  set_target_properties(bench_libtorch PROPERTIES EXCLUDE_FROM_ALL OFF)
+endif()
+
+if(REINS_PATH_OPENBLAS_PTHREADS)
+  find_package(OpenMP REQUIRED)
+  add_executable(bench_rivals rivals.cpp)
+  target_link_libraries(bench_rivals PRIVATE
+    bench_flags OpenMP::OpenMP_CXX ${REINS_PATH_OPENBLAS_PTHREADS})
+  add_dependencies(benchmarks bench_rivals)
+endif()

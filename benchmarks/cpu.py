@@ -1,0 +1,148 @@
+"""The CPU benchmarks. Each returns a Markdown table."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import Config, interleave, quota_of_one_cpu, ratios, summary, table, values
+
+INCLUDE = Path(__file__).resolve().parents[1] / "include"
+SPINS = (0, 100, 200, 500, 1000, 2000)
+
+
+@dataclass(frozen=True)
+class Build:
+    """A LibTorch, by its OpenMP runtime."""
+
+    name: str
+    program: Path
+    control: dict[str, str]  # The runtime's spin variable, set to its default.
+
+    def config(self, words: str, variables: dict[str, str] | None = None) -> Config:
+        return Config([self.program, *words.split()], variables or {})
+
+
+def _builds(folder: Path) -> list[Build]:
+    builds = []
+    for name in ("libtorch", "conda"):
+        program = folder / "bin" / f"bench_{name}"
+        if not program.exists():
+            continue
+        if "libomp" in subprocess.check_output(["ldd", program], text=True):
+            builds.append(Build("LLVM", program, {"KMP_BLOCKTIME": "200"}))
+        else:
+            builds.append(Build("GNU", program, {"GOMP_SPINCOUNT": "300000"}))
+    return builds
+
+
+def budget(folder: Path, rounds: int) -> str:
+    """Cores used by a matrix product."""
+    ways = {
+        "Stock": "",
+        "`at::set_num_threads(1)`": "--set-num-threads 1",
+        "`cpu_threads{1}`": "--threads 1",
+    }
+    places = ("product", "product-on-thread")
+    rows = []
+    for build in _builds(folder):
+        configs = {p + way: build.config(f"{p} {w}") for p in places for way, w in ways.items()}
+        runs = interleave(configs, max(2, rounds // 4))
+        for way in ways:
+            cores = [summary(values(runs[place + way], "cores")) for place in places]
+            rows.append([build.name, way, *cores])
+    return table(["OpenMP", "Limit", "Cores, main thread", "Cores, a `std::thread`"], rows)
+
+
+def waits(folder: Path, rounds: int) -> str:
+    """Cores during a 10 ms wait, and what each way of saving them costs dense work."""
+    rows = []
+    for build in _builds(folder):
+        ways: dict[str, tuple[str, dict[str, str]]] = {
+            "Stock": ("", {}),
+            "Control": ("", build.control),
+            "`idle`": ("--all-threads --idle", {}),
+        }
+        for spin in SPINS:
+            ways[f"Spin of {spin} µs"] = (f"--relaunch --all-threads --spin {spin}", {})
+        mlp = interleave({k: build.config(f"mlp {w}", v) for k, (w, v) in ways.items()}, rounds)
+        feed = interleave(
+            {k: build.config(f"feed {w}", v) for k, (w, v) in ways.items()}, max(2, rounds // 4)
+        )
+        rows += [
+            [
+                build.name,
+                way,
+                summary(values(feed[way], "wait_cores")),
+                summary(ratios(feed[way], feed["Stock"])),
+                summary(ratios(mlp[way], mlp["Control"])),
+                summary(ratios(mlp[way], mlp["Stock"])),
+            ]
+            for way in ways
+        ]
+    heading = ["OpenMP", "Wait", "Cores in the wait", "Feed speed over stock"]
+    return table([*heading, "MLP speed over control", "MLP speed over stock"], rows)
+
+
+def quota(folder: Path, rounds: int) -> str:
+    """The MLP in a cgroup with a quota of one CPU."""
+    rows = []
+    try:
+        with quota_of_one_cpu() as inside:
+            for build in _builds(folder):
+                mlp: list[str | Path] = [*inside, build.program, "mlp", "--seconds", "1.5"]
+                configs = {"stock": Config(mlp), "reins": Config([*mlp, "--all-threads"])}
+                runs = interleave(configs, max(2, rounds // 2))
+                throttled = [summary(values(runs[way], "throttled")) for way in configs]
+                rows.append([build.name, summary(ratios(runs["reins"], runs["stock"])), *throttled])
+    except OSError as error:
+        return f"Not run: a cgroup cannot be made here ({error})."
+    return table(["OpenMP", "Speed over stock", "Throttled, stock", "Throttled, reins"], rows)
+
+
+def rivals(folder: Path, rounds: int) -> str:
+    """OpenBLAS's pool and GNU OpenMP's by turns."""
+    program = folder / "bin" / "bench_rivals"
+    if not program.exists():
+        return "Not run: OpenBLAS was not found."
+    configs = {"Stock": Config([program]), "`adaptive_wait`": Config([program, "reins"])}
+    runs = interleave(configs, max(2, rounds // 3))
+    rows = [[way, summary(values(runs[way], "ratio"))] for way in configs]
+    return table(["Wait", "Time over the sum of each alone"], rows)
+
+
+def setup(folder: Path, rounds: int) -> str:
+    """Making `limits{relaunch, cpu_threads, adaptive_wait}`, the first time in a process."""
+    line = "setup --relaunch --adaptive"
+    ways = {
+        "A budget of 1": f"{line} --threads 1",
+        "All CPUs": f"{line} --all-threads",
+        "All CPUs, runtimes already started": f"{line} --all-threads --started",
+    }
+    rows = []
+    for build in _builds(folder):
+        runs = interleave({way: build.config(words) for way, words in ways.items()}, rounds)
+        rows += [[build.name, way, summary(values(runs[way], "milliseconds"))] for way in ways]
+    return table(["OpenMP", "Budget", "Milliseconds"], rows)
+
+
+def include(_folder: Path, rounds: int) -> str:
+    """Compiling a file that includes reins.hpp."""
+    sources = {
+        "Includes it": "",
+        "Makes `limits`": "int main(int, char** argv) { reins::limits limits{reins::relaunch{argv},"
+        " reins::cpu_threads{4}, reins::adaptive_wait{}}; }",
+    }
+    cases = [(what, standard) for what in sources for standard in ("c++17", "c++20")]
+    times: dict[tuple[str, str], list[float]] = {case: [] for case in cases}
+    for _ in range(max(2, rounds // 4)):
+        for what, standard in cases:
+            command = [os.environ.get("CXX", "c++"), f"-std={standard}", f"-I{INCLUDE}", "-xc++"]
+            source = f"#include <reins/reins.hpp>\n{sources[what]}"
+            start = time.perf_counter()
+            subprocess.run([*command, "-c", "-o", os.devnull, "-"], input=source, text=True, check=True)
+            times[what, standard].append(time.perf_counter() - start)
+    return table(["A file that", "Standard", "Seconds"], [[*c, summary(times[c])] for c in cases])

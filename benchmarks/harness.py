@@ -1,0 +1,73 @@
+"""Runs configurations in turn, so that a machine's drift falls on all alike."""
+
+from __future__ import annotations
+
+import json
+import os
+import random
+import statistics
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+Runs = list[dict[str, float]]
+
+_STEERING = ("OMP_", "GOMP_", "KMP_", "MKL_", "OPENBLAS_NUM", "OPENBLAS_THREAD", "REINS_")
+
+
+@dataclass(frozen=True)
+class Config:
+    command: Sequence[str | Path]
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+    def run(self) -> dict[str, float]:
+        clean = {k: v for k, v in os.environ.items() if not k.startswith(_STEERING)}
+        printed = subprocess.check_output(self.command, env={**clean, **self.variables})
+        return {key: float(value) for key, value in json.loads(printed).items()}
+
+
+def interleave(configs: Mapping[str, Config], rounds: int) -> dict[str, Runs]:
+    """Each round runs every configuration once, in a new order."""
+    runs: dict[str, Runs] = {name: [] for name in configs}
+    order = random.Random(1)
+    for _ in range(rounds):
+        for name in order.sample(list(configs), len(configs)):
+            runs[name].append(configs[name].run())
+    return runs
+
+
+def values(runs: Runs, key: str) -> list[float]:
+    return [run[key] for run in runs]
+
+
+def ratios(runs: Runs, baseline: Runs, key: str = "speed") -> list[float]:
+    """Of runs from the same round."""
+    return [run[key] / base[key] for run, base in zip(runs, baseline, strict=True)]
+
+
+def summary(samples: Sequence[float]) -> str:
+    """The median, and the middle half."""
+    low, median, high = statistics.quantiles(samples, n=4, method="inclusive")
+    return f"{median:.2f} ({low:.2f} to {high:.2f})"
+
+
+def table(heading: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    lines = [heading, ["---"] * len(heading), *rows]
+    return "\n".join("| " + " | ".join(line) + " |" for line in lines)
+
+
+@contextmanager
+def quota_of_one_cpu() -> Iterator[list[str]]:
+    """Yields words that start a command in a new cgroup below this one. Raises OSError."""
+    members = [line.split(":", 2) for line in Path("/proc/self/cgroup").read_text().splitlines()]
+    version_1 = [path for _, controllers, path in members if "cpu" in controllers.split(",")]
+    parent = f"/sys/fs/cgroup/cpu{version_1[0]}" if version_1 else f"/sys/fs/cgroup{members[-1][2]}"
+    folder = Path(parent) / f"reins-bench-{os.getpid()}"
+    folder.mkdir()
+    try:
+        (folder / ("cpu.cfs_quota_us" if version_1 else "cpu.max")).write_text("100000")
+        yield ["sh", "-c", 'echo $$ > "$0" && exec "$@"', str(folder / "cgroup.procs")]
+    finally:
+        folder.rmdir()
