@@ -2,16 +2,34 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import subprocess
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import Config, interleave, quota_of_one_cpu, ratios, summary, table, values
+from harness import (
+    Config,
+    interleave,
+    interleave_slices,
+    mean_ratio,
+    quota_of_one_cpu,
+    summary,
+    table,
+    values,
+)
 
 INCLUDE = Path(__file__).resolve().parents[1] / "include"
-SPINS = (0, 100, 200, 500, 1000, 2000)
+SPINS = (0, 100, 200, 1000)
+
+# By the accident of its layout, glibc's heap either keeps the MLP's temporaries or faults them in
+# again at each step, which halves the speed. A steady heap always keeps them.
+HEAPS: dict[str, dict[str, str]] = {
+    "steady": {"MALLOC_TRIM_THRESHOLD_": str(1 << 30), "MALLOC_MMAP_THRESHOLD_": str(1 << 25)},
+    "default": {},
+}
 
 
 @dataclass(frozen=True)
@@ -57,50 +75,77 @@ def budget(folder: Path, rounds: int) -> str:
     return table(["OpenMP", "Limit", "Cores, main thread", "Cores, a `std::thread`"], rows)
 
 
+def _ways_to_wait(build: Build, work: str, heap: str, spins: Sequence[int]) -> dict[str, Config]:
+    variables = HEAPS[heap]
+    return {
+        "Stock": build.config(work, variables),
+        "Control": build.config(work, variables | build.control),
+        "`idle`": build.config(f"{work} --all-threads --idle", variables),
+        "`adaptive_wait{}`": build.config(f"{work} --relaunch --all-threads --adaptive", variables),
+    } | {
+        f"A spin of {spin} µs": build.config(
+            f"{work} --relaunch --all-threads --spin {spin}", variables
+        )
+        for spin in spins
+    }
+
+
 def waits(folder: Path, rounds: int) -> str:
-    """Cores during a 10 ms wait, and what each way of saving them costs dense work."""
+    """Cores during a 10 ms wait, and the MLP's speed under the same setting on a steady heap."""
     rows = []
     for build in _builds(folder):
-        ways: dict[str, tuple[str, dict[str, str]]] = {
-            "Stock": ("", {}),
-            "Control": ("", build.control),
-            "`idle`": ("--all-threads --idle", {}),
-        }
-        for spin in SPINS:
-            ways[f"Spin of {spin} µs"] = (f"--relaunch --all-threads --spin {spin}", {})
-        mlp = interleave({k: build.config(f"mlp {w}", v) for k, (w, v) in ways.items()}, rounds)
-        feed = interleave(
-            {k: build.config(f"feed {w}", v) for k, (w, v) in ways.items()}, max(2, rounds // 4)
-        )
+        feed = interleave(_ways_to_wait(build, "feed", "default", SPINS), max(2, rounds // 4))
+        ways = _ways_to_wait(build, "mlp --seconds 0.06", "steady", SPINS)
+        mlp = interleave_slices(ways, max(2, rounds // 2), slices=16)
         rows += [
             [
                 build.name,
                 way,
                 summary(values(feed[way], "wait_cores")),
-                summary(ratios(feed[way], feed["Stock"])),
-                summary(ratios(mlp[way], mlp["Control"])),
-                summary(ratios(mlp[way], mlp["Stock"])),
+                mean_ratio(feed[way], feed["Stock"]),
+                mean_ratio(mlp[way], mlp["Control"]),
+                mean_ratio(mlp[way], mlp["Stock"]),
             ]
             for way in ways
         ]
     heading = ["OpenMP", "Wait", "Cores in the wait", "Feed speed over stock"]
-    return table([*heading, "MLP speed over control", "MLP speed over stock"], rows)
+    return table([*heading, "MLP over control", "MLP over stock"], rows)
+
+
+def layouts(folder: Path, rounds: int) -> str:
+    """The MLP's speed on glibc's default heap, over many layouts."""
+    rows = []
+    for build in _builds(folder):
+        ways = _ways_to_wait(build, "mlp --seconds 0.06", "default", ())
+        mlp = interleave_slices(ways, 2 * rounds, slices=3)
+        for way, runs in mlp.items():
+            faults = values(runs, "faults")
+            speeds = [mean_ratio(runs, mlp[baseline]) for baseline in ("Control", "Stock")]
+            rows.append([build.name, way, f"{min(faults):.0f} to {max(faults):.0f}", *speeds])
+    return table(["OpenMP", "Wait", "Page faults a step", "Over control", "Over stock"], rows)
 
 
 def quota(folder: Path, rounds: int) -> str:
-    """The MLP in a cgroup with a quota of one CPU."""
+    """The MLP under `cpu_threads{}` in a cgroup with a quota of one CPU."""
     rows = []
     try:
         with quota_of_one_cpu() as inside:
-            for build in _builds(folder):
-                mlp: list[str | Path] = [*inside, build.program, "mlp", "--seconds", "1.5"]
-                configs = {"stock": Config(mlp), "reins": Config([*mlp, "--all-threads"])}
-                runs = interleave(configs, max(2, rounds // 2))
+            for build, (heap, variables) in itertools.product(_builds(folder), HEAPS.items()):
+                # Slices of many periods, since a quota allows a burst in each.
+                mlp: list[str | Path] = [*inside, build.program, "mlp", "--seconds", "0.6"]
+                configs = {
+                    "stock": Config(mlp, variables),
+                    "reins": Config([*mlp, "--all-threads"], variables),
+                }
+                runs = interleave_slices(configs, max(2, rounds // 2), slices=1)
                 throttled = [summary(values(runs[way], "throttled")) for way in configs]
-                rows.append([build.name, summary(ratios(runs["reins"], runs["stock"])), *throttled])
+                rows.append(
+                    [build.name, heap, mean_ratio(runs["reins"], runs["stock"]), *throttled]
+                )
     except OSError as error:
         return f"Not run: a cgroup cannot be made here ({error})."
-    return table(["OpenMP", "Speed over stock", "Throttled, stock", "Throttled, reins"], rows)
+    heading = ["OpenMP", "Heap", "Speed over stock", "Throttled, stock", "Throttled, reins"]
+    return table(heading, rows)
 
 
 def rivals(folder: Path, rounds: int) -> str:
@@ -143,6 +188,8 @@ def include(_folder: Path, rounds: int) -> str:
             command = [os.environ.get("CXX", "c++"), f"-std={standard}", f"-I{INCLUDE}", "-xc++"]
             source = f"#include <reins/reins.hpp>\n{sources[what]}"
             start = time.perf_counter()
-            subprocess.run([*command, "-c", "-o", os.devnull, "-"], input=source, text=True, check=True)
+            subprocess.run(
+                [*command, "-c", "-o", os.devnull, "-"], input=source, text=True, check=True
+            )
             times[what, standard].append(time.perf_counter() - start)
     return table(["A file that", "Standard", "Seconds"], [[*c, summary(times[c])] for c in cases])

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import random
+import signal
 import statistics
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from subprocess import PIPE
 
 Runs = list[dict[str, float]]
 
@@ -22,10 +25,16 @@ class Config:
     command: Sequence[str | Path]
     variables: Mapping[str, str] = field(default_factory=dict)
 
-    def run(self) -> dict[str, float]:
+    def environment(self) -> dict[str, str]:
         clean = {k: v for k, v in os.environ.items() if not k.startswith(_STEERING)}
-        printed = subprocess.check_output(self.command, env={**clean, **self.variables})
-        return {key: float(value) for key, value in json.loads(printed).items()}
+        return {**clean, **self.variables}
+
+    def run(self) -> dict[str, float]:
+        return _parse(subprocess.check_output(self.command, env=self.environment(), text=True))
+
+
+def _parse(line: str) -> dict[str, float]:
+    return {key: float(value) for key, value in json.loads(line).items()}
 
 
 def interleave(configs: Mapping[str, Config], rounds: int) -> dict[str, Runs]:
@@ -35,6 +44,42 @@ def interleave(configs: Mapping[str, Config], rounds: int) -> dict[str, Runs]:
     for _ in range(rounds):
         for name in order.sample(list(configs), len(configs)):
             runs[name].append(configs[name].run())
+    return runs
+
+
+def _slice(process: subprocess.Popen[str]) -> dict[str, float]:
+    """The process is stopped between slices, so that its idle workers spin in nobody's turn."""
+    assert process.stdin and process.stdout
+    process.send_signal(signal.SIGCONT)
+    print(file=process.stdin, flush=True)
+    result = _parse(process.stdout.readline())
+    process.send_signal(signal.SIGSTOP)
+    return result
+
+
+def interleave_slices(configs: Mapping[str, Config], rounds: int, slices: int) -> dict[str, Runs]:
+    """For speeds that drift within a second. Each round starts every configuration with a new
+    heap seed and gives them short slices in turn. A run is the mean of a process's slices."""
+    runs: dict[str, Runs] = {name: [] for name in configs}
+    order = random.Random(1)
+    for _ in range(rounds):
+        with ExitStack() as stack:
+            live = {}
+            for name, config in configs.items():
+                command = [*config.command, "--heap-seed", str(order.randrange(1, 1 << 30))]
+                live[name] = stack.enter_context(
+                    subprocess.Popen(
+                        command, env=config.environment(), stdin=PIPE, stdout=PIPE, text=True
+                    )
+                )
+                stack.callback(live[name].send_signal, signal.SIGCONT)
+                _slice(live[name])  # Warms it up.
+            taken: dict[str, Runs] = {name: [] for name in configs}
+            for _ in range(slices):
+                for name in order.sample(list(configs), len(configs)):
+                    taken[name].append(_slice(live[name]))
+        for name, own in taken.items():
+            runs[name].append({key: statistics.fmean(values(own, key)) for key in own[0]})
     return runs
 
 
@@ -51,6 +96,13 @@ def summary(samples: Sequence[float]) -> str:
     """The median, and the middle half."""
     low, median, high = statistics.quantiles(samples, n=4, method="inclusive")
     return f"{median:.2f} ({low:.2f} to {high:.2f})"
+
+
+def mean_ratio(runs: Runs, baseline: Runs) -> str:
+    """The geometric mean of the speed ratios, and two standard errors."""
+    logs = [math.log(ratio) for ratio in ratios(runs, baseline)]
+    mean = math.exp(statistics.fmean(logs))
+    return f"{mean:.2f} ± {2 * mean * statistics.stdev(logs) / math.sqrt(len(logs)):.2f}"
 
 
 def table(heading: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

@@ -1,13 +1,17 @@
 // One measurement of one workload under one configuration, as a line of JSON. run.py compares them.
 
+#include <sys/resource.h>
+
 #include <CLI/CLI.hpp>
 #include <nlohmann/json.hpp>
 
 #include <chrono>
 #include <iostream>
 #include <optional>
+#include <random>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include <reins/reins.hpp>
 
@@ -24,15 +28,36 @@ void repeat_for(seconds length, const bench::step& step, int& steps) {
   for (const auto end = steady_clock::now() + length; steady_clock::now() < end; ++steps) step();
 }
 
+/// Leaves the heap as the start of some program might: a few hundred small blocks, half of them
+/// freed. The layout decides whether glibc returns the MLP's temporaries to the system at each
+/// step.
+std::vector<std::string> stir_heap(unsigned seed) {
+  std::mt19937 random(seed);
+  std::vector<std::string> blocks(seed == 0 ? 0 : random() % 400);
+  for (std::string& block : blocks) block.resize(16U << (random() % 8));
+  for (std::string& block : blocks) {
+    if (random() % 2 == 0) std::string().swap(block);
+  }
+  return blocks;
+}
+
+long page_faults() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_minflt;
+}
+
 json measure(const bench::step& step, seconds length) {
   int steps = 0;
-  repeat_for(length / 3, step, steps);
+  repeat_for(length / 4, step, steps);
   steps = 0;
+  const long faults = page_faults();
   const reins::cpu_meter meter;
   repeat_for(length, step, steps);
   const reins::cpu_usage usage = meter.read();
   return {{"cores", usage.cores()},
           {"speed", steps / seconds(usage.wall).count()},
+          {"faults", (page_faults() - faults) / steps},
           {"throttled", seconds(usage.throttled.value_or(0ns)) / usage.wall}};
 }
 
@@ -69,6 +94,7 @@ int main(int argc, char** argv) {
   bool may_relaunch = false;
   bool park = false;
   bool started = false;
+  unsigned heap_seed = 0;
 
   CLI::App app{"Measures a LibTorch workload, stock or under reins."};
   app.add_option("workload", workload)
@@ -83,6 +109,7 @@ int main(int argc, char** argv) {
   app.add_flag("--idle", park, "wait inside reins::idle");
   app.add_option("--set-num-threads", set_num_threads, "call at::set_num_threads");
   app.add_flag("--started", started, "start the runtimes before limits");
+  app.add_option("--heap-seed", heap_seed, "vary the heap's layout");
   CLI11_PARSE(app, argc, argv);
 
   std::optional<reins::relaunch> relaunch;
@@ -100,6 +127,7 @@ int main(int argc, char** argv) {
   const reins::limits limits{relaunch, budget, wait};
   json result{{"milliseconds", seconds(steady_clock::now() - start) / 1ms}};
 
+  const std::vector<std::string> heap = stir_heap(heap_seed);
   if (workload == "product") {
     result = measure(bench::matrix_product(), seconds(length));
   } else if (workload == "product-on-thread") {
@@ -110,7 +138,11 @@ int main(int argc, char** argv) {
   } else if (workload == "mlp") {
     const bench::step train = bench::train_mlp();
     if (park) reins::idle([] { std::this_thread::sleep_for(10ms); });  // It has no wait of its own.
-    result = measure(train, seconds(length));
+    // A slice for each line of input, so that the harness can alternate between live processes.
+    for (std::string line; std::getline(std::cin, line);) {
+      std::cout << measure(train, seconds(length)) << '\n' << std::flush;
+    }
+    return 0;
   }
   std::cout << result << '\n';
 }

@@ -9,7 +9,7 @@ import cpu
 
 BENCHMARKS = {
     each.__name__: each
-    for each in (cpu.budget, cpu.waits, cpu.quota, cpu.rivals, cpu.setup, cpu.include)
+    for each in (cpu.budget, cpu.waits, cpu.layouts, cpu.quota, cpu.rivals, cpu.setup, cpu.include)
 }
 
 

@@ -44,6 +44,6 @@ if(REINS_LIBTORCH)
   set_tests_properties("a guest in Python agrees with threadpoolctl" PROPERTIES
     ENVIRONMENT REINS_GUEST_PLUGIN=$<TARGET_FILE:guest_plugin>)
 endif()
-if(REINS_BUILD_EXAMPLES AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/examples/CMakeLists.txt)
+if(REINS_BUILD_EXAMPLES)
   add_subdirectory(examples)
 endif()

@@ -51,7 +51,7 @@ class limits {
   /// date. Under `strict` a shortfall throws limit_not_held, and the limits stay in force.
   void refresh() {
     const std::scoped_lock lock(mutex_);
-    for (const auto& step : context_.refresh_) step(context_);
+    context_.run(context::event::refresh);
     enforce();
   }
 
@@ -62,7 +62,7 @@ class limits {
   void adopt_thread(Integer sharers = 1) const {
     const int count = detail::checked_count(sharers, "adopt_thread's number of sharers");
     const std::scoped_lock lock(mutex_);
-    for (const auto& step : context_.adopt_) step(count);
+    context_.run(context::event::adopt, count);
   }
 
  private:
@@ -99,7 +99,7 @@ class limits {
   }
 
   mutable std::mutex mutex_;
-  context context_;
+  mutable context context_;  ///< Changed only under mutex_, once made.
 };
 
 REINS_NAMESPACE_END

@@ -127,13 +127,13 @@ TEST_CASE("a strict refresh throws on a new shortfall, and the limits stay") {
 }
 
 TEST_CASE("a library that the program closes stays loaded until it is restored") {
-  if (!have(REINS_PATH_BLIS, "BLIS")) return;
+  if (!have(REINS_PATH_OPENBLAS_PTHREADS, "OpenBLAS")) return;
   isolated({}, [] {
-    void* const handle = dlopen(REINS_PATH_BLIS, RTLD_NOW);
+    void* const handle = dlopen(REINS_PATH_OPENBLAS_PTHREADS, RTLD_NOW);
     reins::limits limits{reins::cpu_threads{1}};
     dlclose(handle);
     limits.refresh();
-    CHECK(line_of(limits.report(), "BLIS", "threads").actual == "1");
+    CHECK(line_of(limits.report(), "OpenBLAS", "threads").actual == "1");
     CHECK(dlerror() == nullptr);
   });
 }

@@ -1,4 +1,4 @@
-"""Builds a program that links the compiler's OpenMP, outside the checkout, with no other package."""
+"""Builds a program on the compiler's OpenMP, outside the checkout, with no other package."""
 
 import os
 import re

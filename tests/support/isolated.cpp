@@ -136,6 +136,8 @@ bool required(bool present, const std::string& what) {
 extern "C" const char* __tsan_default_options() {
   return "ignore_noninstrumented_modules=1:die_after_fork=0";
 }
+// GCC 12's leak checker misreads the thread-local storage of a library that was opened late.
+extern "C" const char* __asan_default_options() { return "intercept_tls_get_addr=0"; }
 extern "C" const char* __lsan_default_suppressions() {
   return "leak:libomp\nleak:libiomp\nleak:libgomp\nleak:libmkl\nleak:libtbb\nleak:libblis\n";
 }

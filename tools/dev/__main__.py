@@ -47,7 +47,6 @@ def _test(args: argparse.Namespace) -> None:
 
 
 def _bench(args: argparse.Namespace) -> None:
-    wheels.install(wheels.CHARTS)
     project.configure_everything()
     project.build(BUILD, "benchmarks")
     run(wheels.PYTHON, "-B", ROOT / "benchmarks/run.py", "--build", BUILD, *args.rest)

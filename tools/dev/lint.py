@@ -51,9 +51,10 @@ def _tidy(only: list[str]) -> None:
     project.configure_everything()
     database, compiled = _one_command_a_file()
     command = [*_private_program(f"clang-tidy-{_LLVM}"), "--quiet", "-p", str(database)]
-    sources = [name for name in _files("*.cpp", *only) if str(ROOT / name) in compiled]
-    if only:
-        sources = [name for name in sources if name in _files(*only)]
+    sources = [name for name in _files(*only) if name.endswith(".cpp")]
+    for name in [name for name in sources if str(ROOT / name) not in compiled]:
+        say(f"clang-tidy leaves out {name}, which is not built here")
+        sources.remove(name)
 
     def passes(name: str) -> bool:
         done = subprocess.run(

@@ -70,6 +70,7 @@ def configure_examples() -> None:
 def configure_everything() -> None:
     options = {**_examples(), **_library_tests(), "REINS_BUILD_BENCHMARKS": "ON"}
     libtorch.wheel()  # the test against threadpoolctl imports it, whichever the examples use
+    wheels.install(wheels.CHARTS)  # for the test of the demo
     _configure(BUILD, options)
 
 

@@ -1,7 +1,8 @@
 // What a policy is handed while it applies itself.
 #pragma once
 
-#include <functional>
+#include <cstddef>
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -22,37 +23,79 @@ class context {
 
   void report(report_line line) { report_.add(std::move(line)); }
 
-  /// `undo` runs when a later step fails or `limits` ends, the newest first. If it throws, the
+  /// `undo()` runs when a later step fails or `limits` ends, the newest first. If it throws, the
   /// exception is dropped and the rest still run.
-  void on_undo(std::function<void()> undo) { undo_.push_back(std::move(undo)); }
+  template <class Undo>
+  void on_undo(Undo undo) {
+    add<event::undo>(std::move(undo));
+  }
 
-  /// `refresh` runs in limits::refresh().
-  void on_refresh(std::function<void(context&)> refresh) { refresh_.push_back(std::move(refresh)); }
+  /// `refresh(context&)` runs in limits::refresh().
+  template <class Refresh>
+  void on_refresh(Refresh refresh) {
+    add<event::refresh>(std::move(refresh));
+  }
 
-  /// `adopt` runs on each thread that calls limits::adopt_thread(), and gets its argument.
-  void on_adopt_thread(std::function<void(int sharers)> adopt) {
-    adopt_.push_back(std::move(adopt));
+  /// `adopt(int sharers)` runs on each thread that calls limits::adopt_thread().
+  template <class Adopt>
+  void on_adopt_thread(Adopt adopt) {
+    add<event::adopt>(std::move(adopt));
   }
 
  private:
   friend class limits;
 
+  enum class event { undo, refresh, adopt };
+
+  // Not std::function, whose header and three signatures are an eighth of reins' compile time.
+  struct hook {
+    hook() = default;
+    hook(const hook&) = delete;
+    hook& operator=(const hook&) = delete;
+    virtual ~hook() = default;
+    virtual void run(event what, context& owner, int sharers) = 0;
+  };
+
+  template <event When, class Callback>
+  struct hook_for final : hook {
+    explicit hook_for(Callback&& moved) : callback(std::move(moved)) {}
+
+    void run(event what, [[maybe_unused]] context& owner, [[maybe_unused]] int sharers) override {
+      if (what != When) return;
+      if constexpr (When == event::undo) callback();
+      if constexpr (When == event::refresh) callback(owner);
+      if constexpr (When == event::adopt) callback(sharers);
+    }
+
+    Callback callback;
+  };
+
   context() = default;
 
   ~context() {
-    for (; !undo_.empty(); undo_.pop_back()) {
+    for (; !hooks_.empty(); hooks_.pop_back()) {
       try {
-        undo_.back()();
+        hooks_.back()->run(event::undo, *this, 0);
       } catch (...) {  // NOLINT(bugprone-empty-catch): a destructor has nobody to tell
       }
     }
   }
 
+  template <event When, class Callback>
+  void add(Callback callback) {
+    hook* const added = new hook_for<When, Callback>(std::move(callback));
+    hooks_.push_back(std::unique_ptr<hook>(added));
+  }
+
+  /// The oldest first. A callback may add others, which wait for the next time.
+  void run(event what, int sharers = 0) {
+    for (std::size_t i = 0, count = hooks_.size(); i < count; ++i)
+      hooks_[i]->run(what, *this, sharers);
+  }
+
   reins::plan plan_;
   reins::report report_;
-  std::vector<std::function<void()>> undo_;
-  std::vector<std::function<void(context&)>> refresh_;
-  std::vector<std::function<void(int)>> adopt_;
+  std::vector<std::unique_ptr<hook>> hooks_;
 };
 
 REINS_NAMESPACE_END

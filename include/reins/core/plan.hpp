@@ -1,13 +1,13 @@
 // Everything that the policies of one `limits` ask for, gathered before anything is applied.
 #pragma once
 
-#include <chrono>
 #include <cstddef>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "error.hpp"
+#include "time.hpp"
 
 REINS_NAMESPACE_BEGIN
 

@@ -1,12 +1,12 @@
 // The wait policies: what a thread does while it has no work.
 #pragma once
 
-#include <chrono>
 #include <string>
 
 #include "error.hpp"
 #include "plan.hpp"
 #include "text.hpp"
+#include "time.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {

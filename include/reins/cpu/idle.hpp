@@ -2,18 +2,17 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <thread>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
+#include "../os/futex.hpp"
 #include "../os/libraries.hpp"
 #include "discovery.hpp"
 
@@ -85,9 +84,9 @@ class parked_call {
 
     const openmp_runtime& openmp = list[index];
     parked_call region(list, index, call, argument);
-    region.handovers_.fetch_add(1);
+    handovers_.fetch_add(1);
     openmp.parallel(&member, &region);
-    region.handovers_.fetch_add(1);
+    handovers_.fetch_add(1);
     // A count that is set inside a region ends with it. LibTorch sets one at a thread's first
     // operation, and never again.
     if (region.new_team_size_) openmp.set_team_size(*region.new_team_size_);
@@ -95,15 +94,14 @@ class parked_call {
   }
 
   static void member(void* data) noexcept {
+    handovers_.fetch_add(1);
     parked_call& self = *static_cast<parked_call*>(data);
-    self.handovers_.fetch_add(1);
-    if (std::this_thread::get_id() == self.caller_) {
+    if (self.list_[self.index_].member_number() == 0) {
       self.make_call();
     } else {
-      std::unique_lock lock(self.mutex_);
-      while (!self.finished_) self.wake_.wait(lock);
+      self.finished_.wait();
     }
-    self.handovers_.fetch_add(1);
+    handovers_.fetch_add(1);
   }
 
   void make_call() noexcept {
@@ -115,25 +113,19 @@ class parked_call {
       error_ = std::current_exception();
     }
     if (openmp.threads() != team_size) new_team_size_ = openmp.threads();
-    {
-      const std::scoped_lock lock(mutex_);
-      finished_ = true;
-    }
-    wake_.notify_all();
+    finished_.open();
   }
 
   const parking_list& list_;
   std::size_t index_;
   void (*call_)(void*);
   void* argument_;
-  std::thread::id caller_ = std::this_thread::get_id();
   std::exception_ptr error_;
   std::optional<int> new_team_size_;
-  std::mutex mutex_;
-  std::condition_variable wake_;
-  bool finished_ = false;
+  gate finished_;
   /// Repeats the order that the region's start and end give, which ThreadSanitizer cannot see.
-  std::atomic<unsigned> handovers_{0};
+  /// Static, because it would take a member's initialisation for a race.
+  static inline std::atomic<unsigned> handovers_{0};
 };
 
 template <class Action>

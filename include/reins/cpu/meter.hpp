@@ -1,13 +1,13 @@
 // Cores used over an interval, by thread, and the time throttled.
 #pragma once
 
-#include <chrono>
 #include <cstddef>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "../core/time.hpp"
 #include "../os/cpu_quota.hpp"
 #include "../os/threads.hpp"
 

@@ -1,12 +1,12 @@
 // Gives the wait policy to the loaded runtimes, and reports how far it holds.
 #pragma once
 
-#include <chrono>
 #include <memory>
 #include <string>
 #include <utility>
 
 #include "../core/policy.hpp"
+#include "../core/time.hpp"
 #include "../core/wait.hpp"
 #include "../os/processor.hpp"
 #include "tuner.hpp"

@@ -1,7 +1,6 @@
 // The CPU quotas of cgroups, v1 and v2, and the time that they have held the process back.
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -9,6 +8,7 @@
 #include <vector>
 
 #include "../core/text.hpp"
+#include "../core/time.hpp"
 #include "cgroup.hpp"
 #include "file.hpp"
 

@@ -12,8 +12,8 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// The Bloom filter at the head of an object's GNU hash table. Asking it takes nanoseconds, where
-/// the first dlopen of a loaded library walks all its dependencies: 3 ms for one LibTorch build.
+/// An object's GNU hash table: a header, a Bloom filter, buckets, and the hash of each symbol.
+/// Asking it takes nanoseconds.
 class symbol_filter {
  public:
   explicit symbol_filter(const dl_phdr_info& object) {
@@ -33,13 +33,23 @@ class symbol_filter {
   [[nodiscard]] bool may_define(const char* name) const {
     if (table_ == 0) return true;
     const header& head = *at<header>(table_);
-    if (head.words == 0 || head.shift >= 32) return true;
+    if (head.buckets == 0 || head.words == 0 || head.shift >= 32) return true;
 
     std::uint32_t hash = 5381;
     for (; *name != '\0'; ++name) hash = hash * 33 + static_cast<unsigned char>(*name);
     constexpr std::uint32_t bits = sizeof(word) * CHAR_BIT;
-    const word filter = at<word>(table_ + sizeof head)[(hash / bits) % head.words];
-    return ((filter >> (hash % bits)) & (filter >> ((hash >> head.shift) % bits)) & 1U) != 0;
+    const ElfW(Addr) filter = table_ + sizeof head;
+    const word mask = at<word>(filter)[(hash / bits) % head.words];
+    if (((mask >> (hash % bits)) & (mask >> ((hash >> head.shift) % bits)) & 1U) == 0) return false;
+
+    const auto* const buckets = at<std::uint32_t>(filter + head.words * sizeof(word));
+    const std::uint32_t first = buckets[hash % head.buckets];
+    if (first == 0 || first < head.first_symbol) return false;
+    // The lowest bit of a hash is given over to marking the last of its bucket.
+    for (const auto* entry = buckets + head.buckets + (first - head.first_symbol);; ++entry) {
+      if ((*entry | 1U) == (hash | 1U)) return true;
+      if ((*entry & 1U) != 0) return false;
+    }
   }
 
  private:

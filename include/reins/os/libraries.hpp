@@ -31,13 +31,11 @@ class library {
 
     std::vector<library> opened;
     for (library& each : listed.libraries) {
-      const char* const name = each.path_.empty() ? nullptr : each.path_.c_str();
-      void* const handle = ::dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
-      if (handle == nullptr) {  // Unloaded since, or in another namespace.
-        ::dlerror();
-        continue;
+      // Finding a symbol in the global scope makes the loader keep its library for the caller.
+      if (!each.serves(symbol)) {
+        each.handle_ = each.open();
+        if (!each.handle_) continue;  // Unloaded since, or in another namespace.
       }
-      each.handle_ = std::shared_ptr<void>(handle, &::dlclose);
       if (each.defines(symbol)) opened.push_back(std::move(each));
     }
     return opened;
@@ -50,7 +48,9 @@ class library {
   /// its dependencies.
   template <class Signature>
   [[nodiscard]] Signature* find(const char* name) const {
-    void* const symbol = lookup(handle_.get(), name);
+    if (!filter_.may_define(name)) return nullptr;
+    void* symbol = lookup(handle_ ? handle_.get() : RTLD_DEFAULT, name);
+    if (!handle_ && !holds(symbol)) symbol = lookup(open().get(), name);  // An earlier one hid it.
     return holds(symbol) ? reinterpret_cast<Signature*>(symbol) : nullptr;
   }
 
@@ -59,7 +59,7 @@ class library {
   /// Whether the program's own calls to `name` land in this library.
   [[nodiscard]] bool serves(const char* name) const { return holds(lookup(RTLD_DEFAULT, name)); }
 
-  [[nodiscard]] bool same_as(const library& other) const { return handle_ == other.handle_; }
+  [[nodiscard]] bool same_as(const library& other) const { return begin_ == other.begin_; }
 
  private:
   struct listing {
@@ -68,11 +68,14 @@ class library {
     bool out_of_memory = false;
   };
 
+  explicit library(symbol_filter filter) : filter_(filter) {}
+
   static int note(dl_phdr_info* info, std::size_t, void* data) noexcept {
     listing& listed = *static_cast<listing*>(data);
-    if (!symbol_filter(*info).may_define(listed.symbol)) return 0;
+    const symbol_filter filter(*info);
+    if (!filter.may_define(listed.symbol)) return 0;
     try {
-      library found;
+      library found(filter);
       found.path_ = info->dlpi_name != nullptr ? info->dlpi_name : "";
       for (std::size_t i = 0; i < info->dlpi_phnum; ++i) {
         const auto& segment = info->dlpi_phdr[i];
@@ -88,6 +91,14 @@ class library {
     }
   }
 
+  /// The first time, this walks all the library's dependencies: 3 ms for one build of LibTorch.
+  [[nodiscard]] std::shared_ptr<void> open() const {
+    void* const handle = ::dlopen(path_.empty() ? nullptr : path_.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+    if (handle != nullptr) return {handle, &::dlclose};
+    ::dlerror();
+    return nullptr;
+  }
+
   static void* lookup(void* handle, const char* name) {
     void* const symbol = ::dlsym(handle, name);
     if (symbol == nullptr) ::dlerror();  // Or the program's next dlerror() reports our miss.
@@ -99,10 +110,11 @@ class library {
     return symbol != nullptr && address >= begin_ && address < end_;
   }
 
+  symbol_filter filter_;
   std::string path_;
   std::uintptr_t begin_ = 0;
   std::uintptr_t end_ = 0;
-  std::shared_ptr<void> handle_;
+  std::shared_ptr<void> handle_;  ///< Null for a library in the global scope.
 };
 
 /// Grows whenever a library is loaded. Takes tens of nanoseconds.

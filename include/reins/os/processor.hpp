@@ -3,8 +3,9 @@
 
 #include "platform.hpp"
 
-#include <chrono>
 #include <cstdint>
+
+#include "../core/time.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {

@@ -6,13 +6,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <chrono>
 #include <ctime>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "../core/count.hpp"
+#include "../core/time.hpp"
 #include "file.hpp"
 
 REINS_NAMESPACE_BEGIN

@@ -37,6 +37,8 @@ class openmp_runtime : public runtime {
   }
 
   void set_team_size(int count) const { set_threads_(count); }
+  /// In the innermost region. The thread that started it is 0.
+  [[nodiscard]] int member_number() const { return member_number_(); }
   [[nodiscard]] bool in_parallel() const { return in_parallel_() != 0; }
 
   /// Runs `body(data)` on each member of a team, the caller among them. A size of 0 is the default.
@@ -80,6 +82,7 @@ class openmp_runtime : public runtime {
   void (*set_threads_)(int) = home().find<void(int)>("omp_set_num_threads");
   int (*get_levels_)() = home().find<int()>("omp_get_max_active_levels");
   void (*set_levels_)(int) = home().find<void(int)>("omp_set_max_active_levels");
+  int (*member_number_)() = home().find<int()>("omp_get_thread_num");
   int (*in_parallel_)() = home().find<int()>("omp_in_parallel");
   parallel_entry* parallel_ = home().find<parallel_entry>("GOMP_parallel");
   int saved_levels_ = 1;
