@@ -138,20 +138,20 @@ TEST_CASE("a library that the program closes stays loaded until it is restored")
   });
 }
 
-TEST_CASE("scanning while another thread loads and unloads ends", "[threadpoolctl#229]") {
-  if (!have(REINS_PATH_BLIS, "BLIS")) return;
+TEST_CASE("scanning while another thread loads and unloads a runtime ends", "[threadpoolctl#229]") {
+  if (!have(REINS_PATH_FLEXIBLAS_STAND_IN, "OpenBLAS")) return;
   isolated({}, [] {
+    const loaded blas(REINS_PATH_OPENBLAS_PTHREADS);
     std::atomic<bool> done{false};
-    std::atomic<int> loads{0};
-    std::thread loader([&] {
-      for (; !done; ++loads) dlclose(dlopen(REINS_PATH_STARTED_STAND_IN, RTLD_NOW));
+    std::thread loader([&done] {
+      for (int load = 0; load < 2000; ++load) dlclose(dlopen(REINS_PATH_FLEXIBLAS_STAND_IN, RTLD_NOW));
+      done = true;
     });
-    const loaded blis(REINS_PATH_BLIS);
-    for (int scans = 0; scans < 200 || loads < 200; ++scans) {
+    for (bool last = false; !last;) {
+      last = done;
       const reins::limits limits{reins::guest{}, reins::cpu_threads{1}};
-      CHECK(line_of(limits.report(), "BLIS", "threads").actual == "1");
+      CHECK(line_of(limits.report(), "OpenBLAS", "threads").actual == "1");
     }
-    done = true;
     loader.join();
   });
 }

@@ -34,9 +34,10 @@ class library {
       // Finding a symbol in the global scope makes the loader keep its library for the caller.
       if (!each.serves(symbol)) {
         each.handle_ = each.open();
-        if (!each.handle_) continue;  // Unloaded since, or in another namespace.
+        // It may have been unloaded since, or loaded again at another address.
+        if (!each.handle_ || !each.holds(lookup(each.handle_.get(), symbol))) continue;
       }
-      if (each.defines(symbol)) opened.push_back(std::move(each));
+      opened.push_back(std::move(each));
     }
     return opened;
   }
