@@ -91,10 +91,10 @@ def _ways_to_wait(build: Build, work: str, heap: str, spins: Sequence[int]) -> d
 
 
 def waits(folder: Path, rounds: int) -> str:
-    """Cores during a 10 ms wait, and the MLP's speed under the same setting on a steady heap."""
+    """Cores during a 10 ms wait, and the MLP's speed under the same setting. A steady heap."""
     rows = []
     for build in _builds(folder):
-        feed = interleave(_ways_to_wait(build, "feed", "default", SPINS), max(2, rounds // 4))
+        feed = interleave(_ways_to_wait(build, "feed", "steady", SPINS), max(2, rounds // 4))
         ways = _ways_to_wait(build, "mlp --seconds 0.06", "steady", SPINS)
         mlp = interleave_slices(ways, max(2, rounds // 2), slices=16)
         rows += [

@@ -45,6 +45,12 @@ struct wrong_signature {
   void apply(reins::context&) {}
 };
 
+struct check_that_writes {
+  void declare(reins::plan&) {}
+  void check(reins::plan&) {}
+};
+
+static_assert(!reins::is_policy<check_that_writes>);
 static_assert(reins::is_policy<falls_short> && reins::is_policy<reins::strict>);
 static_assert(reins::is_policy<std::optional<std::variant<reins::spin_wait, reins::sleep_wait>>>);
 static_assert(!reins::is_policy<int> && !reins::is_policy<wrong_signature>);
@@ -118,7 +124,8 @@ TEST_CASE("a policy can be optional, one of several, or move-only") {
     std::unique_ptr<int> count;
     void declare(reins::plan& plan) const { plan.threads = *count; }
   };
-  CHECK_FALSE(reins::limits{std::optional<reins::cpu_threads>{}}.threads());
+  CHECK(reins::limits{std::optional<reins::cpu_threads>{}}.threads() ==
+        reins::available_cpus().count);
   CHECK(reins::limits{std::optional{reins::cpu_threads{1}}}.threads() == 1);
   CHECK(reins::limits{std::variant<reins::guest, reins::cpu_threads>{reins::cpu_threads{1}}}
             .threads() == 1);

@@ -10,6 +10,7 @@
 #include "core/error.hpp"
 #include "core/policy.hpp"
 #include "core/report.hpp"
+#include "cpu/available.hpp"
 #include "cpu/waits.hpp"
 #include "os/environment.hpp"
 
@@ -44,8 +45,10 @@ class limits {
   /// As of construction or the last refresh(), which must not run while this is being read.
   [[nodiscard]] const reins::report& report() const noexcept { return context_.report_; }
 
-  /// The thread budget, where `cpu_threads` set one.
-  [[nodiscard]] std::optional<int> threads() const noexcept { return context_.plan_.threads; }
+  /// The thread budget. Without one, as under REINS_DISABLE, the CPUs that are available.
+  [[nodiscard]] int threads() const {
+    return context_.plan_.threads ? *context_.plan_.threads : available_cpus().count;
+  }
 
   /// Applies the settings again, to libraries loaded since as well, and brings the report up to
   /// date. Under `strict` a shortfall throws limit_not_held, and the limits stay in force.
@@ -55,9 +58,9 @@ class limits {
     enforce();
   }
 
-  /// Brings the calling thread under the settings that runtimes keep for each thread, for the rest
-  /// of its life. Each calling thread gets a team of its own, so where several compute at once,
-  /// pass their number: each then takes its share of the budget, and at least 1. Thread-safe.
+  /// Brings the calling thread under the settings that runtimes keep for each thread. Each calling
+  /// thread gets a team of its own, so where several compute at once, pass their number: each then
+  /// takes its share of the budget, and at least 1, until it calls refresh(). Thread-safe.
   template <class Integer = int>
   void adopt_thread(Integer sharers = 1) const {
     const int count = detail::checked_count(sharers, "adopt_thread's number of sharers");

@@ -13,7 +13,7 @@ using support::containing;
 TEST_CASE("a report holds unless a line fell short") {
   reins::report report;
   CHECK(report.all_held());
-  report.add({"a", "threads", "1", "1"});
+  report.add({"a", "threads", "1", "1", reach::none, outcome::held});
   report.add({"b", "", "", "for your information", reach::none, outcome::note});
   CHECK(report.all_held());
   report.add({"c", "threads", "1", "8", reach::this_thread, outcome::fell_short, "ask again"});
@@ -38,7 +38,7 @@ TEST_CASE("a newer line on the same setting replaces the old one") {
 
 TEST_CASE("the report's JSON has every field") {
   reins::report report;
-  report.add({"MKL", "threads", "1", "2", reach::new_threads, outcome::fell_short, "a \"b\" \\",
+  report.add({"MKL", "threads", "1", "2", reach::new_threads, outcome::fell_short, R"(a "b" \)",
               "/opt/caf\xC3\xA9/x.so", true});
   CHECK(nlohmann::json::parse(report.json()) == R"({"all_held": false, "lines": [{
           "subject": "MKL", "setting": "threads", "asked": "1", "actual": "2",

@@ -118,3 +118,27 @@ TEST_CASE("every worker stays inside an inherited mask of one CPU", "[onnxruntim
     CHECK(cpus_of_a_team(openmp) == std::set{last});
   });
 }
+
+TEST_CASE("a runtime that is told to ignore the affinity is reported, or relaunched") {
+  if (!have<llvm>()) return;
+  isolated({"KMP_AFFINITY=norespect"}, [] {
+    const loaded openmp(llvm::path);
+    CHECK_FALSE(reins::limits{reins::cpu_threads{1}, reins::hard_cap{}}.report().all_held());
+  });
+  isolated({"KMP_AFFINITY=norespect"}, [] {
+    const loaded openmp(llvm::path);
+    const reins::limits limits{reins::relaunch{main_argv}, reins::cpu_threads{1}, reins::hard_cap{},
+                               reins::strict{}};
+    CHECK(cpus_of_a_team(openmp).size() == 1);
+  });
+}
+
+TEST_CASE("a refresh brings back a thread that has left the cap") {
+  isolated({}, [] {
+    const std::vector<int> all = own_cpus();
+    reins::limits limits{reins::cpu_threads{1}, reins::hard_cap{}};
+    set_own_cpus(all);
+    limits.refresh();
+    CHECK(own_cpus().size() == 1);
+  });
+}

@@ -1,3 +1,6 @@
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <memory>
 #include <thread>
 
@@ -36,9 +39,9 @@ TEMPLATE_TEST_CASE("idle runs on the caller, and passes results and exceptions o
     CHECK(reins::idle([] { return std::this_thread::get_id(); }) == std::this_thread::get_id());
     CHECK(*reins::idle([] { return std::make_unique<int>(7); }) == 7);
     int calls = 0;
-    CHECK(&reins::idle([&]() -> int& { return ++calls; }) == &calls);
+    CHECK(&reins::idle([&]() -> int& { return calls; }) == &calls);
     reins::idle([&] { ++calls; });
-    CHECK(calls == 2);
+    CHECK(calls == 1);
     CHECK_THROWS_AS(reins::idle([] { throw std::out_of_range("late"); }), std::out_of_range);
     CHECK(openmp.region() == 3);
   });
@@ -50,6 +53,9 @@ TEMPLATE_TEST_CASE("inside idle, OpenMP is serial and idle may be nested", "", g
     const loaded openmp(TestType::path);
     openmp.region();
     CHECK(reins::idle([&] { return openmp.region(); }) == 1);
+    // What a bare `omp for` divides its loop by, and what a barrier waits for.
+    CHECK(reins::idle([&] { return openmp.ask("omp_get_num_threads"); }) == 1);
+    reins::idle(openmp.find<void()>("GOMP_barrier"));
     CHECK(reins::idle([] { return reins::idle([] { return 5; }); }) == 5);
     CHECK(openmp.region([] { reins::idle([] {}); }) == 2);
   });
@@ -94,5 +100,21 @@ TEST_CASE("several threads may be idle at once") {
     }
     for (std::thread& thread : threads) thread.join();
     CHECK(sums == std::vector<int>(4, 200));
+  });
+}
+
+TEST_CASE("a child forked after idle can be idle too") {
+  if (!have<gnu>()) return;
+  isolated({"OMP_NUM_THREADS=2"}, [] {
+    const loaded openmp(gnu::path);
+    reins::idle([] {});
+    const pid_t child = fork();
+    if (child == 0) {
+      alarm(5);
+      _exit(reins::idle([] { return 42; }));
+    }
+    int status = 0;
+    waitpid(child, &status, 0);
+    CHECK(WEXITSTATUS(status) == 42);
   });
 }

@@ -144,7 +144,8 @@ TEST_CASE("scanning while another thread loads and unloads a runtime ends", "[th
     const loaded blas(REINS_PATH_OPENBLAS_PTHREADS);
     std::atomic<bool> done{false};
     std::thread loader([&done] {
-      for (int load = 0; load < 2000; ++load) dlclose(dlopen(REINS_PATH_FLEXIBLAS_STAND_IN, RTLD_NOW));
+      for (int load = 0; load < 2000; ++load)
+        dlclose(dlopen(REINS_PATH_FLEXIBLAS_STAND_IN, RTLD_NOW));
       done = true;
     });
     for (bool last = false; !last;) {

@@ -144,3 +144,22 @@ TEST_CASE("OpenBLAS's pool does not spin through OpenMP's turn", "[OpenBLAS#3187
     }
   });
 }
+
+TEMPLATE_TEST_CASE("workers in an endless spin stop when it is lowered or undone", "", llvm,
+                   conda_llvm, intel) {
+  if (!have<TestType>()) return;
+  isolated({"OMP_NUM_THREADS=2", "OMP_WAIT_POLICY=active"}, [] {
+    const loaded openmp(TestType::path);
+    openmp.region();
+    const reins::limits limits{reins::cpu_threads{1}, reins::sleep_wait{}};
+    CHECK_FALSE(spins_through([] {}, 200ms));
+  });
+  isolated({"OMP_NUM_THREADS=2", "KMP_BLOCKTIME=1"}, [] {
+    const loaded openmp(TestType::path);
+    {
+      const reins::limits limits{reins::spin_wait{}};
+      openmp.region();
+    }
+    CHECK_FALSE(spins_through([] {}, 200ms));
+  });
+}

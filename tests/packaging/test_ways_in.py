@@ -29,10 +29,19 @@ def build_with_cmake(folder, option):
 
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
-    """From a copy of include/ alone, as C++20."""
+    """From a copy of include/ alone, as C++20, and not position-independent."""
     folder = tmp_path_factory.mktemp("copied")
     shutil.copytree(ROOT / "include", folder / "vendor")
-    flags = ["-std=c++20", "-fopenmp", "-Wall", "-Wextra", "-Werror", "-Ivendor"]
+    flags = [
+        "-std=c++20",
+        "-fopenmp",
+        "-Wall",
+        "-Wextra",
+        "-Werror",
+        "-Ivendor",
+        "-fno-pie",
+        "-no-pie",
+    ]
     run(CXX, *flags, CONSUMER / "main.cpp", "-o", "consumer", cwd=folder)
     return folder / "consumer"
 

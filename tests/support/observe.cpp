@@ -116,7 +116,7 @@ milliseconds others_cpu(const std::function<void()>& work) {
 }
 
 void wait_until_quiet() {
-  while (others_cpu([] { std::this_thread::sleep_for(milliseconds(30)); }) > milliseconds(0.5)) {
+  while (spins_through([] {}, std::chrono::milliseconds(20))) {
   }
 }
 

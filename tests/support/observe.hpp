@@ -74,7 +74,7 @@ void set_own_cpus(const std::vector<int>& cpus);
 
 int thread_count();
 
-/// Returns once no other thread is using CPU, as after the spin that follows a pool's start.
+/// Returns once every other thread is asleep, as after the spin that follows a pool's start.
 void wait_until_quiet();
 
 /// CPU time of the other threads while this one runs `work`.

@@ -89,6 +89,7 @@ class context {
 
   /// The oldest first. A callback may add others, which wait for the next time.
   void run(event what, int sharers = 0) {
+    // NOLINTNEXTLINE(modernize-loop-convert): adding one invalidates iterators
     for (std::size_t i = 0, count = hooks_.size(); i < count; ++i)
       hooks_[i]->run(what, *this, sharers);
   }

@@ -24,6 +24,7 @@ class plan {
  public:
   std::optional<int> threads;  ///< The budget, already clamped to what is available.
   std::optional<wait_setting> wait;
+  bool relaunch = false;
   bool hard_cap = false;
   bool guest = false;
   bool strict = false;

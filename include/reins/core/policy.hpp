@@ -70,13 +70,25 @@ inline constexpr bool applies =
     takes_part<stage::driver, Policy> || takes_part<stage::memory, Policy> ||
     takes_part<stage::permanent, Policy>;
 
-/// An `apply` with the wrong parameters would otherwise be passed over in silence.
-template <class Policy, class = void>
-inline constexpr bool has_unusable_apply = false;
+// A member with the wrong parameters would otherwise be passed over in silence.
+template <class Policy>
+using declare_of = decltype(&Policy::declare);
+template <class Policy>
+using check_of = decltype(&Policy::check);
+template <class Policy>
+using apply_of = decltype(&Policy::apply);
+
+template <template <class> class Member, class Policy, class = void>
+inline constexpr bool has = false;
+
+template <template <class> class Member, class Policy>
+inline constexpr bool has<Member, Policy, std::void_t<Member<Policy>>> = true;
 
 template <class Policy>
-inline constexpr bool has_unusable_apply<Policy, std::void_t<decltype(&Policy::apply)>> =
-    !applies<Policy>;
+inline constexpr bool has_unusable_member =
+    (has<declare_of, Policy> && !takes_part<declaring, Policy>) ||
+    (has<check_of, Policy> && !takes_part<checking, Policy>) ||
+    (has<apply_of, Policy> && !applies<Policy>);
 
 template <class Step, class Policy>
 void run_step(Policy& policy, plan& plan, context& context);
@@ -104,7 +116,7 @@ void run_step([[maybe_unused]] Policy& policy, [[maybe_unused]] plan& plan,
 template <class T>
 inline constexpr bool is_policy = (detail::takes_part<detail::declaring, T> ||
                                    detail::takes_part<detail::checking, T> || detail::applies<T>) &&
-                                  !detail::has_unusable_apply<T>;
+                                  !detail::has_unusable_member<T>;
 
 template <class T>
 inline constexpr bool is_policy<std::optional<T>> = is_policy<T>;

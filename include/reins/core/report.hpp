@@ -32,7 +32,7 @@ struct report_line {
   std::string asked{};
   std::string actual{};  ///< As read back.
   reins::reach reach = reins::reach::none;
-  reins::outcome outcome = reins::outcome::held;
+  reins::outcome outcome = reins::outcome::note;  ///< So that nothing is claimed by omission.
   std::string remedy{};
   std::string library{};   ///< The subject's file, where it has one.
   bool permanent = false;  ///< The end of `limits` does not undo it.

@@ -1,6 +1,7 @@
 // Puts a thread budget on the loaded runtimes, and reports how far it holds.
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <vector>
 
@@ -27,7 +28,7 @@ inline report_line judge_threads(report_line line, const thread_reading& reading
   } else if (reading.elsewhere > budget) {
     line.actual += " here and up to " + std::to_string(reading.elsewhere) + " on other threads";
     line.outcome = outcome::fell_short;
-    line.remedy = std::string(plan.guest ? "" : "add reins::relaunch{argv}, ") +
+    line.remedy = std::string(plan.guest || plan.relaunch ? "" : "add reins::relaunch{argv}, ") +
                   "call adopt_thread() on each thread, start the program with OMP_NUM_THREADS=" +
                   std::to_string(budget) + ", or add reins::hard_cap{}";
   } else if (reading.elsewhere > 0) {
@@ -61,11 +62,23 @@ class budget_tuner final : public tuner {
       const thread_reading reading{one.confirm_threads(), one.thread_reach(),
                                    each.threads_elsewhere()};
       if (!context.plan().guest) one.guard_forks(context);
-      context.report(judge_threads(one.line("threads", asked), reading, budget_, context.plan()));
+      report_line line =
+          judge_threads(one.line("threads", asked), reading, budget_, context.plan());
+      if (line.remedy.empty() && each.openmp() != nullptr && each.openmp()->known_threads() > 1) {
+        line.remedy = "a thread that has used it already keeps its count until adopt_thread()";
+      }
+      context.report(line);
     }
     for (const found_runtime& each : dormant()) {
-      context.report(dormant_line(*each.runtime, "threads", asked));
+      context.report(dormant_line(each, "threads", asked, context.plan()));
     }
+    const std::size_t found = runtimes().size() + dormant().size();
+    context.report(
+        {"runtimes", "found", "",
+         std::to_string(found) +
+             (found == 0
+                  ? "; one that is linked statically and exports nothing is not seen, or limited"
+                  : "")});
     report_rival_openmps(context);
   }
 

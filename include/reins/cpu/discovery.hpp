@@ -31,7 +31,6 @@ struct runtime_kind {
 };
 
 inline std::unique_ptr<runtime> bind_openmp(const library& home, const char* /*marker*/) {
-  if (!home.defines("GOMP_parallel")) return nullptr;  // A stub, which starts no team.
   if (home.defines("kmp_set_blocktime")) return make_runtime<kmp_openmp>(home);
   return make_runtime<gnu_openmp>(home);
 }
@@ -46,12 +45,12 @@ inline constexpr runtime_kind runtime_kinds[] = {
     {aten::marker, &bind_always<aten>},
     {opencv::marker, &bind_always<opencv>},
     {flexiblas::marker, &bind_always<flexiblas>},
-    {"openblas_get_parallel", &openblas::bind},
-    {"openblas_get_parallel64_", &openblas::bind},
-    {"openblas_get_parallel_64", &openblas::bind},
-    {"scipy_openblas_get_parallel", &openblas::bind},
-    {"scipy_openblas_get_parallel64_", &openblas::bind},
-    {"scipy_openblas_get_parallel_64", &openblas::bind},
+    {"openblas_set_num_threads", &openblas::bind},
+    {"openblas_set_num_threads64_", &openblas::bind},
+    {"openblas_set_num_threads_64", &openblas::bind},
+    {"scipy_openblas_set_num_threads", &openblas::bind},
+    {"scipy_openblas_set_num_threads64_", &openblas::bind},
+    {"scipy_openblas_set_num_threads_64", &openblas::bind},
     {blis::marker, &bind_always<blis>},
     {mkl::marker, &mkl::bind},
     {tbb::marker, &bind_always<tbb>},
@@ -72,8 +71,8 @@ struct found_runtime {
   std::unique_ptr<detail::runtime> runtime;
   std::size_t row;  ///< In runtime_kinds.
   load_environments at_load;
-  /// Calling it would start it, and LLVM's and Intel's runtimes abort when a second copy starts.
-  bool must_not_start = false;
+  /// Why it must not be called yet, or null.
+  const char* must_not_start = nullptr;
 
   [[nodiscard]] const openmp_runtime* openmp() const {
     return row == openmp_row ? static_cast<const openmp_runtime*>(runtime.get()) : nullptr;
@@ -96,14 +95,18 @@ inline std::vector<found_runtime> find_runtimes(const load_environments& at_load
     const runtime_kind& kind = runtime_kinds[row];
     for (const library& home : library::defining(kind.marker)) {
       found_runtime bound{kind.bind(home, kind.marker), row, at_load};
-      if (!bound.runtime) continue;
+      if (!bound.runtime || !bound.runtime->complete()) continue;
       if (bound.openmp() != nullptr && bound.openmp()->known_threads()) ++lazy_openmps;
+      if (bound.openmp() == nullptr && !bound.runtime->started()) {
+        bound.must_not_start = "its first call fixes choices that are the program's to make";
+      }
       found.push_back(std::move(bound));
     }
   }
   if (lazy_openmps > 1 && !parse_switch(at_load.latest["KMP_DUPLICATE_LIB_OK"]).value_or(false)) {
     for (found_runtime& each : found) {
-      each.must_not_start = each.openmp() != nullptr && !each.openmp()->started();
+      if (each.openmp() == nullptr || each.runtime->started()) continue;
+      each.must_not_start = "a second copy is loaded, and starting both aborts the process";
     }
   }
   return found;

@@ -54,8 +54,12 @@ class confinement {
     for (int round = 0; round < most_rounds && outside > 0; ++round) outside = move_threads();
 
     const int size = cap_.size();
-    report_line line{"affinity", "hard cap", std::to_string(size),
-                     std::to_string(size) + ", CPUs " + cap_.text(), reach::process_and_children};
+    report_line line{"affinity",
+                     "hard cap",
+                     std::to_string(size),
+                     std::to_string(size) + ", CPUs " + cap_.text(),
+                     reach::process_and_children,
+                     outcome::held};
     if (outside > 0 || thread_ids().empty()) {
       line.actual = "threads that cannot be listed or moved to CPUs " + cap_.text();
       line.outcome = outcome::fell_short;
@@ -63,11 +67,11 @@ class confinement {
     }
     context.report(std::move(line));
 
-    const environment variables = environment::initial();
+    const environment variables = environment::current();
     for (const found_runtime& each : find_openmp_runtimes()) {
       if (cap_ == inherited_ || !each.openmp()->escapes_affinity(size, variables)) continue;
       report_line escape = each.runtime->line("hard cap", std::to_string(size));
-      escape.actual = "workers that it will bind to the CPUs it saw when it started";
+      escape.actual = "workers that it will bind to CPUs outside the cap";
       escape.outcome = outcome::fell_short;
       escape.remedy =
           "add reins::relaunch{argv}, or start the program under taskset -c " + cap_.text();
@@ -144,6 +148,7 @@ struct hard_cap {
         detail::choose_cpus(*inherited, count, detail::current_cpu(), &detail::core_of),
         *inherited);
     context.on_undo([held] { held->release(); });
+    context.on_refresh([held](reins::context& later) { held->apply(later); });
     held->apply(context);
   }
 };

@@ -43,6 +43,9 @@ class parking_list {
     for (std::size_t i = 0; i < found_.size(); ++i) {
       if (found_[i].runtime->home().serves("GOMP_parallel")) primary_ = i;
     }
+    // Parking may start the first team that this program has had.
+    if (size() > 0 && !(*this)[primary_].known_threads())
+      (*this)[primary_].end_team_before_forks(fork_guard_);
   }
 
   [[nodiscard]] std::size_t size() const { return found_.size(); }
@@ -63,6 +66,7 @@ class parking_list {
   std::uint64_t loads_;
   std::vector<found_runtime> found_ = find_openmp_runtimes();
   std::size_t primary_ = 0;
+  before_fork fork_guard_;
 };
 
 /// One call, made inside a region of each listed runtime in turn.
@@ -97,7 +101,10 @@ class parked_call {
     handovers_.fetch_add(1);
     parked_call& self = *static_cast<parked_call*>(data);
     if (self.list_[self.index_].member_number() == 0) {
-      self.make_call();
+      // In a team of its own, or a bare `omp for` in the call would wait for the parked members.
+      self.list_[self.index_].parallel(
+          [](void* own) { static_cast<parked_call*>(own)->make_call(); }, data, 1);
+      self.finished_.open();
     } else {
       self.finished_.wait();
     }
@@ -113,7 +120,6 @@ class parked_call {
       error_ = std::current_exception();
     }
     if (openmp.threads() != team_size) new_team_size_ = openmp.threads();
-    finished_.open();
   }
 
   const parking_list& list_;
@@ -139,7 +145,7 @@ void run_parked(Action action) {
 /// returns or throws what it throws. It needs no `limits`, relaunch or variable.
 ///
 /// Parking costs a wake-up, so it pays for waits above about a millisecond. OpenMP work inside
-/// `wait` runs serially. Do not fork inside it.
+/// `wait` runs serially. Do not fork, or cancel the thread, inside it.
 template <class Wait>
 decltype(auto) idle(Wait&& wait) {
   using result = decltype(std::forward<Wait>(wait)());

@@ -42,7 +42,7 @@ inline relaunch_needs find_relaunch_needs(const std::vector<found_runtime>& runt
       needs.reasons.push_back(one.name() + "'s wait");
     }
     if (plan.hard_cap && plan.threads < cpus_inherited && each.openmp() != nullptr &&
-        each.openmp()->escapes_affinity(plan.threads.value_or(1), each.at_load.earliest)) {
+        each.openmp()->escapes_affinity(plan.threads.value_or(1), each.at_load.latest)) {
       needs.reasons.push_back(one.name() + "'s affinity");
       for (const char* name : binding_variables) needs.variables.push_back({name, std::nullopt});
       needs.variables.push_back({"KMP_AFFINITY", "disabled"});
@@ -86,6 +86,8 @@ class relaunch {
       throw invalid_request("relaunch needs main's argv, not a null pointer or an empty list");
     }
   }
+
+  static void declare(plan& plan) { plan.relaunch = true; }
 
   static void check(const plan& plan) {
     if (plan.guest)

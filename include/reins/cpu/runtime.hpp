@@ -36,9 +36,16 @@ class runtime {
 
   [[nodiscard]] report_line line(const char* setting, std::string asked) const {
     report_line line{name_, setting, std::move(asked)};
+    line.outcome = outcome::held;
     line.library = home_.path();
     return line;
   }
+
+  /// False where the library lacks an entry point, and so is not this runtime after all.
+  [[nodiscard]] bool complete() const { return complete_; }
+
+  /// False for a runtime that starts at its first call and has had none.
+  [[nodiscard]] virtual bool started() const { return true; }
 
   // The thread count.
 
@@ -86,11 +93,19 @@ class runtime {
   virtual void restore_spin() {}
 
  protected:
+  template <class Signature>
+  Signature* need(const char* name) {
+    Signature* const entry = home_.find<Signature>(name);
+    complete_ = complete_ && entry != nullptr;
+    return entry;
+  }
+
   [[nodiscard]] int saved_threads() const { return saved_threads_; }
 
  private:
   std::string name_;
   library home_;
+  bool complete_ = true;
   int saved_threads_ = 1;
   int confirmed_threads_ = 0;
 };

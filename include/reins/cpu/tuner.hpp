@@ -54,16 +54,17 @@ class tuner {
   virtual void restore() = 0;
 
   void discover(const load_environments& at_load) {
-    // Asking a runtime can load another: MKL's dispatcher loads its OpenMP at the first call.
+    // Asking a runtime can load another, as OpenCV loads its back end.
     while (scanned_ != libraries_ever_loaded()) {
       scanned_ = libraries_ever_loaded();
       dormant_.clear();
       std::vector<found_runtime> found = find_runtimes(at_load);
       bool any_new = false;
       // Backwards, since LibTorch's getter overwrites the counts of the runtimes beneath it.
+      // NOLINTNEXTLINE(modernize-loop-convert): C++17 has no reversed range
       for (auto each = found.rbegin(); each != found.rend(); ++each) {
         if (knows(*each)) continue;
-        if (each->must_not_start) {
+        if (each->must_not_start != nullptr) {
           dormant_.push_back(std::move(*each));
           continue;
         }
@@ -92,11 +93,14 @@ class tuner {
   std::uint64_t scanned_ = 0;
 };
 
-inline report_line dormant_line(const runtime& dormant, const char* setting, std::string asked) {
-  report_line line = dormant.line(setting, std::move(asked));
-  line.actual = "nothing: a second copy is loaded, and starting both aborts the process";
-  line.outcome = outcome::fell_short;
-  line.remedy = "load one OpenMP runtime, or call refresh() once the program has started this one";
+/// The variables will reach it when it starts. A guest has written none.
+inline report_line dormant_line(const found_runtime& dormant, const char* setting,
+                                std::string asked, const plan& plan) {
+  report_line line = dormant.runtime->line(setting, std::move(asked));
+  line.actual = std::string(plan.guest ? "nothing" : "the variables") +
+                " until it starts: " + dormant.must_not_start;
+  line.outcome = plan.guest ? outcome::fell_short : outcome::note;
+  if (plan.guest) line.remedy = "call refresh() once the program has used it";
   return line;
 }
 

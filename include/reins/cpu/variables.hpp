@@ -74,7 +74,8 @@ inline void export_variables(context& context, const char* setting,
     return;
   }
   for (const variable& each : variables) set_variable(context, each.name, each.value);
-  context.report({"environment", setting, "", assignments(variables), reach::children});
+  context.report(
+      {"environment", setting, "", assignments(variables), reach::children, outcome::held});
 }
 
 }  // namespace detail

@@ -54,7 +54,8 @@ class wait_tuner final : public tuner {
       context.report(judge(each.runtime->line("wait", asked), each, context.plan()));
     }
     for (const found_runtime& each : dormant()) {
-      context.report(dormant_line(*each.runtime, "wait", asked));
+      if (each.runtime->spin_set() == control::borrowed) continue;
+      context.report(dormant_line(each, "wait", asked, context.plan()));
     }
   }
 
@@ -96,7 +97,7 @@ class wait_tuner final : public tuner {
     }
     const bool parks = found.openmp() != nullptr && wait_.mode != wait_mode::spin;
     return std::string("it is read at load: ") +
-           (plan.guest ? "" : "add reins::relaunch{argv}, or ") +
+           (plan.guest || plan.relaunch ? "" : "add reins::relaunch{argv}, or ") +
            (parks ? "wrap long waits in reins::idle, or " : "") + "start the program with " +
            assignments(needed.empty() ? variables() : needed);
   }

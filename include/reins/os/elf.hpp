@@ -21,17 +21,18 @@ class symbol_filter {
       if (object.dlpi_phdr[i].p_type != PT_DYNAMIC) continue;
       const auto* entry = at<ElfW(Dyn)>(object.dlpi_addr + object.dlpi_phdr[i].p_vaddr);
       for (; entry->d_tag != DT_NULL; ++entry) {
-        if (entry->d_tag != DT_GNU_HASH) continue;
         // glibc has added the load address already, except where the segment is read-only.
-        const ElfW(Addr) address = entry->d_un.d_ptr;
-        table_ = address < object.dlpi_addr ? address + object.dlpi_addr : address;
+        const ElfW(Addr) value = entry->d_un.d_ptr;
+        const ElfW(Addr) address = value < object.dlpi_addr ? value + object.dlpi_addr : value;
+        if (entry->d_tag == DT_GNU_HASH) table_ = address;
+        if (entry->d_tag == DT_SYMTAB) symbols_ = address;
       }
     }
   }
 
   /// False only if the object certainly does not define `name`.
   [[nodiscard]] bool may_define(const char* name) const {
-    if (table_ == 0) return true;
+    if (table_ == 0 || symbols_ == 0) return true;
     const header& head = *at<header>(table_);
     if (head.buckets == 0 || head.words == 0 || head.shift >= 32) return true;
 
@@ -45,10 +46,13 @@ class symbol_filter {
     const auto* const buckets = at<std::uint32_t>(filter + head.words * sizeof(word));
     const std::uint32_t first = buckets[hash % head.buckets];
     if (first == 0 || first < head.first_symbol) return false;
-    // The lowest bit of a hash is given over to marking the last of its bucket.
-    for (const auto* entry = buckets + head.buckets + (first - head.first_symbol);; ++entry) {
-      if ((*entry | 1U) == (hash | 1U)) return true;
-      if ((*entry & 1U) != 0) return false;
+    // The lowest bit of a hash is given over to marking the last of its bucket. A program that is
+    // not position-independent also lists, as undefined, the functions whose address it takes.
+    for (std::uint32_t i = first;; ++i) {
+      const std::uint32_t entry = (buckets + head.buckets)[i - head.first_symbol];
+      if ((entry | 1U) == (hash | 1U) && at<ElfW(Sym)>(symbols_)[i].st_shndx != SHN_UNDEF)
+        return true;
+      if ((entry & 1U) != 0) return false;
     }
   }
 
@@ -64,6 +68,7 @@ class symbol_filter {
   }
 
   ElfW(Addr) table_ = 0;
+  ElfW(Addr) symbols_ = 0;
 };
 
 }  // namespace detail

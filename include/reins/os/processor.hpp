@@ -49,7 +49,7 @@ inline processor_speed measure_processor() {
   for (int trial = 0; trial < trials; ++trial) {
     const clock::time_point start = clock::now();
     const std::uint64_t first_cycle = cycle_count();
-    double pauses = 0;
+    int pauses = 0;
     for (; pauses == 0 || clock::now() - start < trial_length; pauses += pauses_a_batch) {
       for (int i = 0; i < pauses_a_batch; ++i) spin_pause();
     }

@@ -87,12 +87,18 @@ TEST_CASE("a budget of one holds on MKL, over each variable that sets it") {
   }
 }
 
-TEST_CASE("the OpenMP that MKL loads at its first call is found too") {
+TEST_CASE("MKL's dispatcher is left for the program to start, and then takes the budget") {
   if (!have(REINS_PATH_MKL, "MKL")) return;
   isolated({}, [] {
     const loaded mkl(REINS_PATH_MKL);
-    const reins::limits limits{reins::adaptive_wait{}, reins::cpu_threads{1}, reins::strict{}};
-    CHECK(line_of(limits.report(), intel::name, "threads").actual == "1");
+    CHECK_FALSE(reins::limits{reins::cpu_threads{1}, reins::guest{}}.report().all_held());
+    reins::limits limits{reins::adaptive_wait{}, reins::cpu_threads{1}, reins::strict{}};
+    constexpr int integers_of_64_bits = 1;
+    CHECK(mkl.find<int(int)>("MKL_Set_Interface_Layer")(integers_of_64_bits) ==
+          integers_of_64_bits);
+    CHECK(others_share([&] { mkl.multiply(); }) < none);
+    limits.refresh();
+    CHECK(line_of(limits.report(), "MKL", "threads").actual == "1");
     CHECK(line_of(limits.report(), intel::name, "wait").actual == "a spin of 0.5 ms");
   });
 }

@@ -65,6 +65,13 @@ TEST_CASE("a variable set after GNU OpenMP was loaded is not taken for a limit")
     setenv("OMP_NUM_THREADS", "1", 1);
     CHECK_THROWS_AS((reins::limits{reins::strict{}, reins::cpu_threads{1}}), reins::limit_not_held);
   });
+  for (const char* rejected : {"OMP_NUM_THREADS=1,", "OMP_NUM_THREADS=1,0"}) {
+    isolated({rejected}, [] {
+      const loaded openmp(gnu::path);
+      openmp.find<void(int)>("omp_set_num_threads")(1);
+      CHECK_FALSE(reins::limits{reins::cpu_threads{1}}.report().all_held());
+    });
+  }
   for (const char* enough : {"OMP_NUM_THREADS=1", "OMP_THREAD_LIMIT=1"}) {
     isolated({enough}, [] {
       const loaded openmp(gnu::path);
@@ -118,7 +125,7 @@ TEMPLATE_TEST_CASE("threads that share the budget stay within it together", "[py
     const loaded openmp(TestType::path);
     const reins::limits limits{reins::cpu_threads{4}};
     std::atomic<int> members{0};
-    std::vector<std::thread> workers(static_cast<std::size_t>(*limits.threads()));
+    std::vector<std::thread> workers(static_cast<std::size_t>(limits.threads()));
     for (std::thread& worker : workers) {
       worker = std::thread([&] {
         limits.adopt_thread(workers.size());
@@ -126,7 +133,7 @@ TEMPLATE_TEST_CASE("threads that share the budget stay within it together", "[py
       });
     }
     for (std::thread& worker : workers) worker.join();
-    CHECK(members == *limits.threads());
+    CHECK(members == limits.threads());
   });
 }
 
@@ -149,7 +156,7 @@ TEST_CASE("of two runtimes that abort each other, only a started one is touched"
     const loaded used(llvm::path);
     const loaded unused(intel::path);
     reins::limits limits{reins::relaunch{main_argv}, reins::cpu_threads{1}, reins::adaptive_wait{}};
-    CHECK(line_of(limits.report(), llvm::name, "threads").outcome == reins::outcome::fell_short);
+    CHECK(line_of(limits.report(), llvm::name, "threads").outcome == reins::outcome::note);
     CHECK(used.region() == 1);
     limits.refresh();
     CHECK(reins::idle([] { return 1; }) == 1);

@@ -49,10 +49,10 @@ class aten final : public runtime {
   }
 
  private:
-  int (*get_)() = home().find<int()>("_ZN2at15get_num_threadsEv");
-  void (*set_)(int) = home().find<void(int)>(marker);
-  int (*get_inter_op_)() = home().find<int()>("_ZN2at23get_num_interop_threadsEv");
-  void (*set_inter_op_)(int) = home().find<void(int)>("_ZN2at23set_num_interop_threadsEi");
+  int (*get_)() = need<int()>("_ZN2at15get_num_threadsEv");
+  void (*set_)(int) = need<void(int)>(marker);
+  int (*get_inter_op_)() = need<int()>("_ZN2at23get_num_interop_threadsEv");
+  void (*set_inter_op_)(int) = need<void(int)>("_ZN2at23set_num_interop_threadsEi");
 };
 
 }  // namespace detail

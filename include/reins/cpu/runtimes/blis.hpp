@@ -77,13 +77,13 @@ class blis final : public runtime {
     return product < largest_count ? product : largest_count;
   }
 
-  int (*get_)() = home().find<int()>("bli_thread_get_num_threads");
-  void (*set_)(dim) = home().find<void(dim)>("bli_thread_set_num_threads");
+  int (*get_)() = need<int()>("bli_thread_get_num_threads");
+  void (*set_)(dim) = need<void(dim)>("bli_thread_set_num_threads");
   int (*get_loops_[loops])() = {
-      home().find<int()>("bli_thread_get_jc_nt"), home().find<int()>("bli_thread_get_pc_nt"),
-      home().find<int()>("bli_thread_get_ic_nt"), home().find<int()>("bli_thread_get_jr_nt"),
-      home().find<int()>("bli_thread_get_ir_nt")};
-  void (*set_loops_)(dim, dim, dim, dim, dim) = home().find<void(dim, dim, dim, dim, dim)>(marker);
+      need<int()>("bli_thread_get_jc_nt"), need<int()>("bli_thread_get_pc_nt"),
+      need<int()>("bli_thread_get_ic_nt"), need<int()>("bli_thread_get_jr_nt"),
+      need<int()>("bli_thread_get_ir_nt")};
+  void (*set_loops_)(dim, dim, dim, dim, dim) = need<void(dim, dim, dim, dim, dim)>(marker);
   // From 1.0, each thread has its own count, which starts as the variables had it.
   int (*has_thread_locals_)() = home().find<int()>("bli_info_get_enable_tls");
   bool per_thread_ = has_thread_locals_ != nullptr && has_thread_locals_() != 0;

@@ -24,8 +24,8 @@ class flexiblas final : public runtime {
   [[nodiscard]] reach thread_reach() const override { return reach::this_thread; }
 
  private:
-  int (*get_)() = home().find<int()>(marker);
-  void (*set_)(int) = home().find<void(int)>("flexiblas_set_num_threads");
+  int (*get_)() = need<int()>(marker);
+  void (*set_)(int) = need<void(int)>("flexiblas_set_num_threads");
 };
 
 }  // namespace detail

@@ -16,7 +16,11 @@ namespace detail {
 
 /// The most threads that one caller gets, nested teams counted two deep.
 inline int gnu_default_threads(const environment& at_load, int cpus) {
-  const std::vector<std::string_view> list = split(at_load["OMP_NUM_THREADS"], ",");
+  const std::string_view value = at_load["OMP_NUM_THREADS"];
+  std::vector<std::string_view> list = split(value, ",");
+  std::size_t parsed = 0;  // One bad or empty item, and libgomp drops the whole list.
+  for (const std::string_view item : list) parsed += parse_integer(item) > 0 ? item.size() + 1 : 0;
+  if (parsed != value.size() + 1) list.clear();
   const auto level = [&list](std::size_t i, std::int64_t fallback) {
     const std::int64_t count = i < list.size() ? parse_integer(list[i]).value_or(0) : 0;
     return count > 0 && count <= largest_count ? count : fallback;
@@ -35,11 +39,12 @@ inline double gnu_spin_rounds(const environment& at_load) {
   const std::string count = lower(at_load["GOMP_SPINCOUNT"]);
   if (count == "infinite" || count == "infinity") return endless;
   // A suffix of k, M, G or T multiplies by a power of 1,000.
-  const std::size_t suffix = count.empty() ? count.npos : std::string("kmgt").find(count.back());
-  const auto digits = parse_integer(count.substr(0, count.size() - (suffix == count.npos ? 0 : 1)));
+  constexpr std::size_t none = std::string::npos;
+  const std::size_t suffix = count.empty() ? none : std::string("kmgt").find(count.back());
+  const auto digits = parse_integer(count.substr(0, count.size() - (suffix == none ? 0 : 1)));
   if (digits && *digits >= 0) {
     constexpr double multiples[] = {1e3, 1e6, 1e9, 1e12};
-    return static_cast<double>(*digits) * (suffix == count.npos ? 1 : multiples[suffix]);
+    return static_cast<double>(*digits) * (suffix == none ? 1 : multiples[suffix]);
   }
   const std::string policy = lower(at_load["OMP_WAIT_POLICY"]);
   return policy == "active" ? 3e10 : policy == "passive" ? 0 : 3e5;
@@ -52,18 +57,16 @@ class gnu_openmp final : public openmp_runtime {
   [[nodiscard]] reach thread_reach() const override { return reach::this_thread; }
 
   [[nodiscard]] int threads_elsewhere(const environment& at_load) const override {
-    // The default is the affinity at load. Where that has been narrowed since, the count that this
-    // thread had at first still tells it.
-    const int cpus = ask("omp_get_num_procs");
-    const int count = gnu_default_threads(at_load, cpus > first_seen_ ? cpus : first_seen_);
+    // This thread began with the same count, which tells of a wider affinity or other variables at
+    // load than are left to see.
+    const int inferred = gnu_default_threads(at_load, ask("omp_get_num_procs"));
+    const int count = inferred > first_seen_ ? inferred : first_seen_;
     const int limit = ask("omp_get_thread_limit");
     return count < limit ? count : limit;
   }
 
-  /// A child inherits the record of a team but not its threads, and waits for them for ever.
-  /// Pausing ends the team before the fork, and each side starts a new one.
   void guard_forks(context& context) override {
-    if (fork_guard_.start(home().find<int(int)>("omp_pause_resource_all"))) return;
+    if (end_team_before_forks(fork_guard_)) return;
     report_line warning = line("fork", "");
     warning.actual = "a child forked after a parallel region will hang in its first one";
     warning.outcome = outcome::note;

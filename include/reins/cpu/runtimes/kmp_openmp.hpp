@@ -44,8 +44,9 @@ class kmp_openmp final : public openmp_runtime {
 
   /// Each new worker is given the affinity that the runtime saw when it started.
   [[nodiscard]] bool escapes_affinity(int cpus, const environment& at_load) const override {
-    return started() && lower(at_load["KMP_AFFINITY"]) != "disabled" &&
-           ask("omp_get_num_procs") > cpus;
+    const std::string affinity = lower(at_load["KMP_AFFINITY"]);
+    if (affinity.find("norespect") != std::string::npos) return true;
+    return started() && affinity != "disabled" && ask("omp_get_num_procs") > cpus;
   }
 
   [[nodiscard]] spin_control spin_set() const override { return spin_control::by_call; }
@@ -99,18 +100,25 @@ class kmp_openmp final : public openmp_runtime {
     unit_ = unit;
     written_ = parse_count(value).value_or(0);
     set_this_thread_spin();
+    // A worker takes its spin as it leaves a region. One that is in a long spin needs a new region.
+    const int known = known_threads_(nullptr);
+    if (spin < spin_ && spin_ >= std::chrono::seconds(1) && known > 1 && !in_parallel()) {
+      parallel([](void*) {}, nullptr, static_cast<unsigned>(known));
+    }
+    spin_ = spin;
   }
 
-  int (*known_threads_)(void*) = home().find<int(void*)>("__kmpc_global_num_threads");
-  void (*set_defaults_)(const char*) = home().find<void(const char*)>("kmp_set_defaults");
-  int (*get_blocktime_)() = home().find<int()>("kmp_get_blocktime");
-  void (*set_thread_blocktime_)(int) = home().find<void(int)>("kmp_set_blocktime");
+  int (*known_threads_)(void*) = need<int(void*)>("__kmpc_global_num_threads");
+  void (*set_defaults_)(const char*) = need<void(const char*)>("kmp_set_defaults");
+  int (*get_blocktime_)() = need<int()>("kmp_get_blocktime");
+  void (*set_thread_blocktime_)(int) = need<void(int)>("kmp_set_blocktime");
   // The "us" suffix came in LLVM 18, as this entry point did. Older versions reject it and go back
   // to 200 ms.
   bool has_microseconds_ = home().defines("__kmpc_set_thread_limit");
 
   int unit_ = 1000;  ///< Microseconds in the unit of the getter and setter: the one last parsed.
   int written_ = 0;
+  microseconds spin_{};
   int saved_unit_ = 1000;
   microseconds saved_spin_{};
 };

@@ -45,6 +45,15 @@ class mkl final : public runtime {
     return nullptr;
   }
 
+  /// libmkl_rt picks its integer width and its threading at its first call, and loads the layers.
+  [[nodiscard]] bool started() const override {
+    if (home().defines(linked_in.set)) return true;
+    for (const library& layer : library::defining(linked_in.set)) {
+      if (!layer.defines(documented.get)) return true;
+    }
+    return !home().defines("MKL_Set_Threading_Layer");
+  }
+
   [[nodiscard]] int threads() const override { return get_(); }
 
   void set_threads(int count) override {

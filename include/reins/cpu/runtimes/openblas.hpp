@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "../runtime.hpp"
+#include "flexiblas.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
@@ -35,16 +36,15 @@ class openblas final : public runtime {
  public:
   openblas(const library& home, const char* marker)
       : runtime("OpenBLAS", home),
-        get_(home.find<int()>(sibling(marker, "get_num_threads").c_str())),
-        set_(home.find<void(int)>(sibling(marker, "set_num_threads").c_str())),
-        build_(home.find<int()>(marker)()) {}
+        get_(need<int()>(sibling(marker, "get_num_threads").c_str())),
+        set_(need<void(int)>(marker)) {
+    const auto build = home.find<int()>(sibling(marker, "get_parallel").c_str());
+    if (build != nullptr) build_ = build();
+  }
 
-  /// `marker` is this copy's spelling of openblas_get_parallel.
+  /// `marker` is this copy's spelling of openblas_set_num_threads, which FlexiBLAS answers to too.
   static std::unique_ptr<runtime> bind(const library& home, const char* marker) {
-    for (const char* name : {"get_num_threads", "set_num_threads"}) {
-      if (!home.defines(sibling(marker, name).c_str())) return nullptr;
-    }
-    return make_runtime<openblas>(home, marker);
+    return home.defines(flexiblas::marker) ? nullptr : make_runtime<openblas>(home, marker);
   }
 
   [[nodiscard]] int threads() const override { return get_(); }
@@ -77,13 +77,13 @@ class openblas final : public runtime {
   static constexpr int on_openmp = 2;
 
   static std::string sibling(std::string marker, const char* name) {
-    constexpr std::string_view stem = "get_parallel";
+    constexpr std::string_view stem = "set_num_threads";
     return marker.replace(marker.find(stem), stem.size(), name);
   }
 
   int (*get_)();
   void (*set_)(int);
-  int build_;
+  int build_ = 0;
 };
 
 }  // namespace detail

@@ -40,8 +40,8 @@ class opencv final : public runtime {
   }
 
  private:
-  int (*get_)() = home().find<int()>("_ZN2cv13getNumThreadsEv");
-  void (*set_)(int) = home().find<void(int)>(marker);
+  int (*get_)() = need<int()>("_ZN2cv13getNumThreadsEv");
+  void (*set_)(int) = need<void(int)>(marker);
 };
 
 }  // namespace detail

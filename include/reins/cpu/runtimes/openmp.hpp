@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "../../os/affinity.hpp"
+#include "../../os/fork.hpp"
 #include "../runtime.hpp"
 
 REINS_NAMESPACE_BEGIN
@@ -50,11 +51,16 @@ class openmp_runtime : public runtime {
   /// Its workers and the threads that have called it, where it tells. This never starts it.
   [[nodiscard]] virtual std::optional<int> known_threads() const { return std::nullopt; }
 
-  /// False for a runtime that starts at its first call and has had none.
-  [[nodiscard]] bool started() const { return known_threads() != 0; }
+  [[nodiscard]] bool started() const override { return known_threads() != 0; }
 
   /// Whether it will move its workers back out of an affinity of `cpus` CPUs.
   [[nodiscard]] virtual bool escapes_affinity(int cpus, const environment& at_load) const = 0;
+
+  /// GNU's needs this: a child inherits the record of a team but not its threads, and waits for
+  /// them for ever. Pausing ends the team before the fork, and each side starts a new one.
+  bool end_team_before_forks(before_fork& guard) const {
+    return guard.start(home().find<int(int)>("omp_pause_resource_all"));
+  }
 
   /// The CPUs of each place that it binds threads to. Empty where it does not bind.
   [[nodiscard]] std::vector<cpu_set> places() const {
@@ -78,13 +84,13 @@ class openmp_runtime : public runtime {
  private:
   using parallel_entry = void(void (*)(void*), void*, unsigned, unsigned);
 
-  int (*get_threads_)() = home().find<int()>(marker);
-  void (*set_threads_)(int) = home().find<void(int)>("omp_set_num_threads");
-  int (*get_levels_)() = home().find<int()>("omp_get_max_active_levels");
-  void (*set_levels_)(int) = home().find<void(int)>("omp_set_max_active_levels");
-  int (*member_number_)() = home().find<int()>("omp_get_thread_num");
-  int (*in_parallel_)() = home().find<int()>("omp_in_parallel");
-  parallel_entry* parallel_ = home().find<parallel_entry>("GOMP_parallel");
+  int (*get_threads_)() = need<int()>(marker);
+  void (*set_threads_)(int) = need<void(int)>("omp_set_num_threads");
+  int (*get_levels_)() = need<int()>("omp_get_max_active_levels");
+  void (*set_levels_)(int) = need<void(int)>("omp_set_max_active_levels");
+  int (*member_number_)() = need<int()>("omp_get_thread_num");
+  int (*in_parallel_)() = need<int()>("omp_in_parallel");
+  parallel_entry* parallel_ = need<parallel_entry>("GOMP_parallel");
   int saved_levels_ = 1;
 };
 

@@ -48,11 +48,11 @@ class tbb final : public runtime {
  private:
   static constexpr int parallelism = 0;  // global_control::max_allowed_parallelism
 
-  std::size_t (*get_)(int) = home().find<std::size_t(int)>(marker);
+  std::size_t (*get_)(int) = need<std::size_t(int)>(marker);
   void (*create_)(tbb_control&) =
-      home().find<void(tbb_control&)>("_ZN3tbb6detail2r16createERNS0_2d114global_controlE");
+      need<void(tbb_control&)>("_ZN3tbb6detail2r16createERNS0_2d114global_controlE");
   void (*destroy_)(tbb_control&) =
-      home().find<void(tbb_control&)>("_ZN3tbb6detail2r17destroyERNS0_2d114global_controlE");
+      need<void(tbb_control&)>("_ZN3tbb6detail2r17destroyERNS0_2d114global_controlE");
   tbb_control control_{};
 };
 
