@@ -17,8 +17,6 @@ namespace {
 
 std::atomic<int> threads_created{0};
 
-bool two_cpus() { return required(own_cpus().size() > 1, "two CPUs"); }
-
 /// The most that a budget of 1 leaves to other threads. At 0.09 the process would use 1.1 cores.
 constexpr double none = 0.03;
 
@@ -32,7 +30,7 @@ extern "C" int pthread_create(pthread_t* thread, const pthread_attr_t* attribute
 }
 
 TEST_CASE("a budget of one holds a matrix product on the main thread and on a user's thread") {
-  if (!two_cpus()) return;
+  if (!have_two_cpus()) return;
   isolated({}, [] {
     work::set_intra_op_threads(1);  // What users try, and why it is not enough.
     on_new_thread([] { CHECK(others_share(work::matrix_product) > 0.15); });
@@ -45,7 +43,7 @@ TEST_CASE("a budget of one holds a matrix product on the main thread and on a us
 }
 
 TEST_CASE("with a relaunch, every limit holds for any operation on any thread") {
-  if (!two_cpus()) return;
+  if (!have_two_cpus()) return;
   isolated({}, [] {
     const reins::limits limits{reins::relaunch{main_argv}, reins::cpu_threads{1},
                                reins::adaptive_wait{}, reins::strict{}};
@@ -58,7 +56,7 @@ TEST_CASE("with a relaunch, every limit holds for any operation on any thread") 
 }
 
 TEST_CASE("a budget of two is two threads, whatever was inherited", "[pytorch#19213]") {
-  if (!two_cpus()) return;
+  if (!have_two_cpus()) return;
   isolated({"OMP_NUM_THREADS=8", "MKL_NUM_THREADS=8", "MKL_DYNAMIC=FALSE"}, [] {
     const reins::limits limits{reins::cpu_threads{2}};
     wait_until_quiet();
@@ -72,7 +70,7 @@ TEST_CASE("a budget of two is two threads, whatever was inherited", "[pytorch#19
 }
 
 TEST_CASE("a thread's first tensor operation leaves the count alone", "[pytorch#117930]") {
-  if (!two_cpus()) return;
+  if (!have_two_cpus()) return;
   isolated({"MKL_NUM_THREADS=2"}, [] {
     const auto omp_threads =
         reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "omp_get_max_threads"));
@@ -105,7 +103,7 @@ TEST_CASE("applying a budget of one starts no thread", "[pytorch#134714]") {
 }
 
 TEST_CASE("LibTorch gets its threads back when limits ends") {
-  if (!two_cpus()) return;
+  if (!have_two_cpus()) return;
   isolated({}, [] {
     const int stock = work::intra_op_threads();
     CHECK(reins::limits{reins::cpu_threads{1}}.threads() == 1);
@@ -116,7 +114,7 @@ TEST_CASE("LibTorch gets its threads back when limits ends") {
 }
 
 TEST_CASE("the inter-op pool is set once, never by a guest, and reported when it is too late") {
-  if (!two_cpus()) return;
+  if (!have_two_cpus()) return;
   const auto inter_op = [](auto... more) {
     return line_of(reins::limits{reins::cpu_threads{1}, more...}.report(), "LibTorch",
                    "inter-op threads");
@@ -135,7 +133,7 @@ TEST_CASE("the inter-op pool is set once, never by a guest, and reported when it
 }
 
 TEST_CASE("a 10 ms wait after a batch is quiet under adaptive_wait, and inside idle") {
-  if (!two_cpus()) return;
+  if (!have_two_cpus()) return;
   isolated({}, [] {
     const reins::limits limits{reins::relaunch{main_argv}, reins::cpu_threads{2},
                                reins::adaptive_wait{}, reins::strict{}};

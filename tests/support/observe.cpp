@@ -10,6 +10,8 @@
 #include <fstream>
 #include <thread>
 
+#include <reins/cpu/available.hpp>
+
 namespace support {
 namespace {
 
@@ -85,9 +87,12 @@ void loaded::multiply(int size, const char* dgemm) const {
   if (static_cast<int>(product.back()) != size) throw std::runtime_error("the product is wrong");
 }
 
+bool have_two_cpus() {
+  return is_isolated() || required(reins::available_cpus().count > 1, "two CPUs");
+}
+
 bool have(const char* path, const std::string& name) {
-  return required(*path != '\0', name) &&
-         (is_isolated() || required(own_cpus().size() > 1, "two CPUs"));
+  return required(*path != '\0', name) && have_two_cpus();
 }
 
 std::vector<int> own_cpus() {

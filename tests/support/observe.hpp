@@ -57,6 +57,8 @@ struct intel {
   static constexpr const char* name = "Intel OpenMP";
 };
 
+bool have_two_cpus();
+
 /// Whether the library at `path` was found, and there are the two CPUs that show a second thread.
 bool have(const char* path, const std::string& name);
 

@@ -7,6 +7,7 @@ Set LIBTORCH to the folder of a LibTorch to build the examples on that one.
 from __future__ import annotations
 
 import argparse
+import re
 import sys
 from pathlib import Path
 
@@ -44,6 +45,11 @@ def _test(args: argparse.Namespace) -> None:
         project.tool("ctest"), "--test-dir", folder, "--output-on-failure", "--no-tests=error",
         *args.rest,
     )  # fmt: skip
+    # CTest lists the tests that were skipped, but not what they said.
+    log = folder / "Testing/Temporary/LastTest.log"
+    printed = log.read_text(errors="replace") if log.exists() else ""
+    for reason in sorted(set(re.findall(r"^SKIPPED\b.*", printed, re.MULTILINE))):
+        say(reason)
 
 
 def _bench(args: argparse.Namespace) -> None:

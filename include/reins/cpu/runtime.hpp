@@ -95,7 +95,7 @@ class runtime {
  protected:
   template <class Signature>
   Signature* need(const char* name) {
-    Signature* const entry = home_.find<Signature>(name);
+    auto* const entry = home_.find<Signature>(name);
     complete_ = complete_ && entry != nullptr;
     return entry;
   }
