@@ -1,11 +1,11 @@
 // A user's OpenMP program. It prints its arguments and the team size on a thread of its own.
 
-#include <omp.h>
-
 #include <cstdio>
 #include <thread>
 
 #include <reins/reins.hpp>
+
+extern "C" int omp_get_max_threads();  // The linter has no omp.h.
 
 int main(int argc, char** argv) {
   const reins::limits limits{reins::relaunch{argv}, reins::cpu_threads{1}, reins::adaptive_wait{},
