@@ -12,6 +12,7 @@
 #include "core/report.hpp"
 #include "cpu/available.hpp"
 #include "cpu/waits.hpp"
+#include "gpu/scheduling.hpp"
 #include "os/environment.hpp"
 
 REINS_NAMESPACE_BEGIN
@@ -31,10 +32,11 @@ class limits {
                   "check(const plan&) or apply(stage::X, context&). See reins/core/policy.hpp.");
     if (disabled()) return;
     detail::cpu_waits cpu_waits;
+    detail::gpu_waits gpu_waits;
     run<detail::declaring, detail::checking, stage::relaunch, stage::masks, stage::environment,
-        stage::runtimes, stage::driver, stage::memory>(policies..., cpu_waits);
+        stage::runtimes, stage::driver, stage::memory>(policies..., cpu_waits, gpu_waits);
     enforce();
-    run<stage::permanent>(policies...);
+    run<stage::permanent>(policies..., gpu_waits);
     enforce();
   }
 

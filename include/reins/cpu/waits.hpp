@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "../core/policy.hpp"
 #include "../core/time.hpp"
@@ -11,6 +12,7 @@
 #include "../os/processor.hpp"
 #include "tuner.hpp"
 #include "variables.hpp"
+#include "wait_in_force.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
@@ -113,7 +115,9 @@ class cpu_waits {
     if (!context.plan().wait) return;
     tuner_ = std::make_shared<wait_tuner>(*context.plan().wait);
     tuner::start(tuner_, context);
-    export_variables(context, "wait", tuner_->variables());
+    std::vector<variable> variables = tuner_->variables();
+    variables.push_back({wait_variable, wait_value(*context.plan().wait)});
+    export_variables(context, "wait", variables);
   }
 
   void apply(stage::runtimes, context& context) {

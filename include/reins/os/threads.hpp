@@ -48,6 +48,13 @@ inline std::optional<std::chrono::nanoseconds> thread_cpu_time(int id) {
       static_cast<clockid_t>((~static_cast<unsigned>(id) << 3U) | per_thread_scheduler_clock));
 }
 
+/// A signal cuts it short.
+inline void sleep_for(std::chrono::nanoseconds time) {
+  constexpr long billion = 1000000000;
+  const timespec span{time.count() / billion, time.count() % billion};
+  ::nanosleep(&span, nullptr);
+}
+
 inline std::chrono::nanoseconds process_cpu_time() {
   return read_clock(CLOCK_PROCESS_CPUTIME_ID).value_or(std::chrono::nanoseconds{});
 }

@@ -1,0 +1,149 @@
+// The CUDA driver, opened at run time, and its errors.
+#pragma once
+
+#include <atomic>
+#include <stdexcept>
+#include <string>
+
+#include "../os/shared_library.hpp"
+#include "cuda_abi.hpp"
+
+REINS_NAMESPACE_BEGIN
+
+/// A GPU was needed, and the driver is missing or a call to it failed.
+class gpu_error : public std::runtime_error {
+ public:
+  gpu_error(const std::string& cause, int code)
+      : std::runtime_error("reins: " + cause), code_(code) {}
+
+  /// The driver's CUresult, or 0 where there is no driver.
+  [[nodiscard]] int code() const noexcept { return code_; }
+
+ private:
+  int code_;
+};
+
+namespace detail {
+
+template <int Code, class... Parameters>
+int missing_function(Parameters...) {
+  return Code;
+}
+
+/// Sets `function` to the library's, or to one that returns `Code`.
+template <int Code, class... Parameters>
+void bind_function(int (*&function)(Parameters...), const shared_library& library,
+                   const char* symbol) {
+  function = library.find(symbol, &missing_function<Code, Parameters...>);
+}
+
+/// Null if `open` finds no driver. A cache, so a copy in another shared object does no harm.
+inline const cu::functions* bind_driver(shared_library (*open)(const char*)) {
+  static std::atomic<const cu::functions*> cache{nullptr};
+  const cu::functions* known = cache.load(std::memory_order_acquire);
+  if (known != nullptr) return known;
+  const shared_library library = open(cuda_driver_file);
+  if (!library) return nullptr;
+
+  auto* const bound = new cu::functions{};
+#define REINS_FUNCTION(name, function, suffix, version, parameters) \
+  bind_function<cu::needs_newer_driver>(bound->name, library, #function #suffix);
+  REINS_CUDA_FUNCTIONS(REINS_FUNCTION)
+#undef REINS_FUNCTION
+  if (cache.compare_exchange_strong(known, bound)) return bound;
+  delete bound;
+  return known;
+}
+
+/// Loading the driver does not start CUDA.
+inline const cu::functions* open_driver() { return bind_driver(&shared_library::open); }
+inline const cu::functions* loaded_driver() { return bind_driver(&shared_library::if_loaded); }
+
+/// The driver if CUDA has started in this process, and otherwise null. It loads and starts nothing.
+inline const cu::functions* started_driver() {
+  const cu::functions* const driver = loaded_driver();
+  int count = 0;
+  return driver != nullptr && driver->device_count(&count) == cu::success ? driver : nullptr;
+}
+
+inline const char* error_remedy(cu::result code) {
+  constexpr struct {
+    cu::result code;
+    const char* remedy;
+  } remedies[] = {
+      {cu::not_initialized, "CUDA has not started here, or it started before a fork"},
+      {cu::stub_library, "take the toolkit's stubs folder out of LD_LIBRARY_PATH"},
+      {cu::needs_newer_driver, "upgrade NVIDIA's driver"},
+      {cu::device_unavailable, "the GPU's compute mode forbids it, or another process has it"},
+      {cu::no_device, "check nvidia-smi and CUDA_VISIBLE_DEVICES"},
+      {cu::invalid_context, "call cudaSetDevice, or make a reins::gpu_context, on this thread"},
+      {cu::no_jit_compiler, "install the driver's libnvidia-ptxjitcompiler"},
+      {cu::system_not_ready, "start NVIDIA's Fabric Manager"},
+      {cu::driver_mismatch, "the kernel module and libcuda differ: reboot after an upgrade"},
+      {cu::compat_unsupported, "take CUDA's compat folder out of the library path"}};
+  for (const auto& each : remedies) {
+    if (each.code == code) return each.remedy;
+  }
+  return nullptr;
+}
+
+/// "CUDA error 100 (no CUDA-capable device is detected): check ..."
+inline std::string error_text(const cu::functions& driver, cu::result code) {
+  std::string text = "CUDA error " + std::to_string(code);
+  const char* meaning = nullptr;
+  if (driver.error_text(code, &meaning) == cu::success && meaning != nullptr) {
+    text.append(" (").append(meaning).append(")");
+  }
+  if (const char* const remedy = error_remedy(code)) text.append(": ").append(remedy);
+  return text;
+}
+
+/// `action` completes "cannot ...".
+inline void check(const cu::functions& driver, cu::result code, const char* action) {
+  if (code == cu::success) return;
+  throw gpu_error(std::string("cannot ") + action + ": " + error_text(driver, code), code);
+}
+
+}  // namespace detail
+
+enum class driver_state {
+  missing,
+  stub,  ///< The toolkit's placeholder for linking, which runs nothing.
+  /// Present. The driver answers alike before CUDA starts, after a start that found no GPU, and in
+  /// a child that was forked after it started.
+  not_known_to_be_started,
+  started,
+};
+
+struct driver_info {
+  driver_state state = driver_state::missing;
+  std::string path{};     ///< The file that the loader chose, with links followed.
+  int cuda_version = 0;   ///< The newest CUDA that it runs, as 12040 for 12.4. 0 is unknown.
+  std::string problem{};  ///< The loader's message, where it is missing.
+
+  [[nodiscard]] bool usable() const {
+    return state != driver_state::missing && state != driver_state::stub;
+  }
+
+  [[nodiscard]] std::string text() const {
+    if (state == driver_state::missing) return "no CUDA driver (" + problem + ')';
+    if (state == driver_state::stub) return "the toolkit's stub, not a driver (" + path + ')';
+    if (cuda_version == 0) return "a CUDA driver of unknown version (" + path + ')';
+    return "a driver for CUDA " + std::to_string(cuda_version / 1000) + '.' +
+           std::to_string(cuda_version % 1000 / 10) + " (" + path + ')';
+  }
+};
+
+/// Loads the driver, if there is one, without starting CUDA. Thread-safe.
+[[nodiscard]] inline driver_info find_driver() {
+  const auto library = detail::shared_library::open(detail::cuda_driver_file);
+  if (!library) return {driver_state::missing, {}, 0, library.error()};
+  driver_info found{driver_state::not_known_to_be_started, library.path()};
+  if (detail::open_driver()->driver_version(&found.cuda_version) == detail::cu::stub_library) {
+    return {driver_state::stub, found.path};
+  }
+  if (detail::started_driver() != nullptr) found.state = driver_state::started;
+  return found;
+}
+
+REINS_NAMESPACE_END

@@ -1,0 +1,83 @@
+// Whether this process holds memory on a GPU, by the driver's own list of processes.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "../core/size.hpp"
+#include "../os/gpu_host.hpp"
+#include "../os/process.hpp"
+#include "devices.hpp"
+#include "start.hpp"
+#include "view.hpp"
+
+REINS_NAMESPACE_BEGIN
+
+enum class answer { no, yes, unknown };
+
+struct gpu_holding {
+  answer holds = answer::unknown;
+  std::optional<std::uint64_t> bytes{};  ///< The context's own among them, where NVML tells.
+  std::string reason{};                  ///< For any answer but yes.
+
+  [[nodiscard]] std::string text() const {
+    if (holds == answer::yes) return bytes ? "yes, " + size_text(*bytes) : "yes";
+    return (holds == answer::no ? "no: " : "unknown: ") + reason;
+  }
+};
+
+namespace detail {
+
+struct own_process {
+  std::uint32_t id;
+  bool has_host_ids;  ///< The driver lists processes by the ids that they have here.
+  bool has_context;   ///< On the GPU in question.
+};
+
+inline gpu_holding judge_holding(const gpu_info& gpu, const own_process& self) {
+  if (!gpu.processes) return {answer::unknown, {}, "NVML does not list this GPU's processes"};
+  for (const gpu_process& process : *gpu.processes) {
+    // Under other ids, a match alone may be chance.
+    if (process.id == self.id && (self.has_host_ids || self.has_context)) {
+      return {answer::yes, process.bytes};
+    }
+  }
+  if (self.has_context) {
+    return {answer::unknown,
+            {},
+            "this process has a context there, but NVML does not list it under its own id, as in a "
+            "container or under MPS"};
+  }
+  if (self.has_host_ids) return {answer::no, {}, "NVML does not list this process there"};
+  return {answer::unknown, {}, "in a container, NVML's process ids differ from ours"};
+}
+
+}  // namespace detail
+
+/// It does not start CUDA or make a context. Once CUDA has started, it throws invalid_request if
+/// there is no such GPU. Thread-safe.
+[[nodiscard]] inline gpu_holding holds_gpu_memory(cuda_index gpu) {
+  namespace cu = detail::cu;
+  const cu::functions* const driver = detail::started_driver();
+  if (driver == nullptr) return {answer::no, {}, "CUDA has not started in this process"};
+
+  const cu::device device = detail::device_at(*driver, gpu);
+  unsigned flags = 0;
+  int active = 0;
+  cu::device current = 0;
+  const bool has_context =
+      (driver->primary_state(device, &flags, &active) == cu::success && active != 0) ||
+      (driver->context_device(&current) == cu::success && current == device);
+  const detail::own_process self{static_cast<std::uint32_t>(detail::process_id()),
+                                 detail::has_host_process_ids(), has_context};
+
+  const gpu_list list = list_gpus();
+  const std::string uuid = detail::device_uuid(*driver, device);
+  for (const gpu_info& each : list.gpus) {
+    if (detail::has_uuid(each, uuid)) return detail::judge_holding(each, self);
+  }
+  return {answer::unknown, {}, list.complete ? "NVML does not list this GPU" : list.problem};
+}
+
+REINS_NAMESPACE_END

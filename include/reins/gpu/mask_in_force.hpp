@@ -1,0 +1,134 @@
+// Carries out a choice of GPUs on this machine, and reports how far it holds.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "../core/context.hpp"
+#include "../os/environment.hpp"
+#include "driver.hpp"
+#include "selection.hpp"
+#include "view.hpp"
+
+REINS_NAMESPACE_BEGIN
+namespace detail {
+
+class mask_in_force {
+ public:
+  /// Reads the machine and selects, or throws. It changes nothing.
+  explicit mask_in_force(gpu_request request) : request_(std::move(request)) {
+    machine_.mask = get_variable(mask_variable);
+    if (request_.is_none()) return;
+    machine_.list = list_gpus();
+    machine_.view = current_gpu_view(machine_.list);
+    if (needs_probe(request_, machine_)) machine_.view = probe_gpu_view(machine_.list);
+    chosen_ = gpu_selector(request_, machine_).select();
+  }
+
+  void install(context& context) {
+    if (!machine_.view.warnings.empty()) {
+      context.report({"inherited", mask_variable, "",
+                      (machine_.mask ? quote(*machine_.mask) : "unset") + ": " +
+                          join(machine_.view.warnings, "; ")});
+    }
+    if (!request_.is_none() && !machine_.list.complete && !machine_.view.exact) {
+      context.report({"GPUs", "listed", "",
+                      "none, so the choice is not checked: found " + find_driver().text()});
+    }
+    // Written too late, it would only make the variable lie about this process.
+    if (!keeps_mask() && started_driver() == nullptr) {
+      if (chosen_.needs_pci_order) set_variable(context, order_variable, pci_order);
+      set_variable(context, mask_variable, chosen_.mask());
+    }
+    verify(context);
+  }
+
+  /// Reads back from CUDA if it has started, and otherwise from the variables.
+  void verify(context& context) {
+    report_line line{"GPUs", "visible", request_.text(), {}, reach::process_and_children};
+    std::vector<visible_gpu> shown = chosen_.gpus;
+    const bool written = keeps_mask() ? get_variable(mask_variable) == machine_.mask : is_written();
+    const std::optional<std::string> mask = get_variable(mask_variable);
+    line.actual = mask_variable + (mask ? '=' + *mask : " unset");
+    bool held = written;
+
+    if (started_driver() != nullptr) {
+      shown = current_gpu_view(machine_.list).gpus;
+      held = agrees(shown, written);
+      if (!written) line.reach = reach::process;
+      if (!held) {
+        line.actual = "the " + std::to_string(shown.size()) + " that CUDA started with: the " +
+                      (written_in_time_ ? "mask was changed" : "mask came too late");
+        line.remedy =
+            "make limits before the first CUDA call, which torch::cuda::is_available() "
+            "is too, or start the program with " +
+            assignments();
+      }
+    } else {
+      written_in_time_ = written_in_time_ || written;
+      if (!held) {
+        line.remedy = (context.plan().guest ? "a guest writes no variable"
+                                            : "the variable has been changed since") +
+                      (": start the program with " + assignments());
+      }
+    }
+    line.outcome = held ? outcome::held : outcome::fell_short;
+    if (!held) line.reach = reach::none;
+    context.report(std::move(line));
+    if (held || started_driver() != nullptr) report_devices(shown, context);
+  }
+
+ private:
+  [[nodiscard]] bool keeps_mask() const {
+    return request_.what == gpu_request::kind::all && !request_.smi_order;
+  }
+
+  [[nodiscard]] bool is_written() const {
+    return get_variable(mask_variable) == chosen_.mask() &&
+           (!chosen_.needs_pci_order || get_variable(order_variable) == pci_order);
+  }
+
+  [[nodiscard]] std::string assignments() const {
+    const std::string mask = mask_variable + ('=' + chosen_.mask());
+    return chosen_.needs_pci_order ? std::string(order_variable) + '=' + pci_order + ' ' + mask
+                                   : mask;
+  }
+
+  /// A GPU that was chosen by an index alone can be any, provided that CUDA read our mask.
+  [[nodiscard]] bool agrees(const std::vector<visible_gpu>& shown, bool written) const {
+    if (keeps_mask() && written) return true;
+    if (shown.size() != chosen_.gpus.size()) return false;
+    for (std::size_t i = 0; i < shown.size(); ++i) {
+      const std::optional<std::size_t>& wanted = chosen_.gpus[i].position;
+      if (wanted ? wanted != shown[i].position : !written) return false;
+    }
+    return true;
+  }
+
+  void report_devices(const std::vector<visible_gpu>& shown, context& context) const {
+    for (std::size_t i = 0; i < shown.size(); ++i) {
+      report_line line{"GPU " + std::to_string(i)};
+      if (shown[i].position) {
+        line.actual = describe_gpu(machine_.list.gpus[*shown[i].position]);
+      } else if (machine_.list.complete) {
+        line.actual = "CUDA's " + shown[i].entry + "; which GPU that is, only CUDA knows";
+        if (i + 1 == shown.size()) {
+          line.remedy = "use in_nvidia_smi_order() or UUIDs, or refresh() once CUDA has started";
+        }
+      } else {
+        continue;
+      }
+      context.report(std::move(line));
+    }
+  }
+
+  gpu_request request_;
+  gpu_machine machine_;
+  gpu_selection chosen_;
+  bool written_in_time_ = false;
+};
+
+}  // namespace detail
+REINS_NAMESPACE_END

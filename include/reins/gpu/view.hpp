@@ -1,0 +1,137 @@
+// Which GPUs this process sees: by the mask, or by asking CUDA without starting it here.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "../core/text.hpp"
+#include "../core/time.hpp"
+#include "../os/child.hpp"
+#include "../os/environment.hpp"
+#include "devices.hpp"
+#include "driver.hpp"
+#include "mask.hpp"
+
+REINS_NAMESPACE_BEGIN
+namespace detail {
+
+/// As "a1000000-0000-...", with no prefix, since CUDA does not say whether it is a MIG instance's.
+inline std::string device_uuid(const cu::functions& driver, cu::device device) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  cu::uuid uuid{};
+  cu::result code = driver.device_uuid(&uuid, device);
+  if (code == cu::needs_newer_driver) code = driver.old_device_uuid(&uuid, device);
+  std::string text;
+  for (std::size_t i = 0; code == cu::success && i < sizeof uuid.bytes; ++i) {
+    const auto byte = static_cast<unsigned char>(uuid.bytes[i]);
+    if (i == 4 || i == 6 || i == 8 || i == 10) text += '-';
+    text.append(1, digits[byte >> 4U]).append(1, digits[byte & 15U]);
+  }
+  return text;
+}
+
+inline bool has_uuid(const gpu_info& gpu, std::string_view bare_uuid) {
+  return gpu.uuid.size() > 4 && std::string_view(gpu.uuid).substr(4) == bare_uuid;
+}
+
+/// Starts CUDA. Its error code and then, for each device, a line of its UUID, PCI address, compute
+/// capability and name. Text, so that it can come from a child.
+inline std::string enumerate_devices() {
+  const cu::functions& driver = *open_driver();
+  int count = 0;
+  cu::result code = driver.init(0);
+  if (code == cu::success) code = driver.device_count(&count);
+  std::string lines;
+  for (int i = 0; code == cu::success && i < count; ++i) {
+    cu::device device = 0;
+    char name[256] = {};
+    char address[32] = {};
+    compute_capability level{};
+    code = driver.device_at(&device, i);
+    driver.device_name(name, sizeof name - 1, device);
+    driver.device_pci_address(address, sizeof address - 1, device);
+    driver.device_attribute(&level.major_version, cu::capability_major, device);
+    driver.device_attribute(&level.minor_version, cu::capability_minor, device);
+    // A blank after each tab keeps the place of an empty field.
+    lines += "\n " + device_uuid(driver, device) + "\t " + address + "\t " +
+             std::to_string(level.major_version) + '.' + std::to_string(level.minor_version) +
+             "\t " + name;
+  }
+  return std::to_string(code) + (code == cu::success ? lines : "");
+}
+
+/// The place in `list` of the device on one of enumerate_devices' lines. If NVML has not listed it,
+/// it is added.
+inline std::size_t place_device(std::string_view line, gpu_list& list) {
+  const std::vector<std::string_view> fields = split(line, "\t");
+  const std::string_view uuid = trim(fields.at(0));
+  for (std::size_t i = 0; i < list.gpus.size(); ++i) {
+    if (has_uuid(list.gpus[i], uuid)) return i;
+  }
+  gpu_info gpu;
+  gpu.name = trim(fields.at(3));
+  const bool instance = gpu.name.find(" MIG ") != std::string::npos;
+  if (!uuid.empty()) gpu.uuid = (instance ? "MIG-" : "GPU-") + std::string(uuid);
+  gpu.pci_address = canonical_pci_address(trim(fields[1]));
+  const compute_capability level{static_cast<int>(version_field(fields[2], 0)),
+                                 static_cast<int>(version_field(fields[2], 1))};
+  if (level.major_version != 0) gpu.capability = level;
+  list.gpus.push_back(std::move(gpu));
+  return list.gpus.size() - 1;
+}
+
+/// Puts what enumerate_devices answered in place of `read`, which came from the mask. An index is
+/// kept as a device's entry only if `indices_hold`: the mask is the one that CUDA read.
+inline gpu_view settle_view(gpu_view read, std::string_view answer, gpu_list& list,
+                            bool indices_hold) {
+  const std::vector<std::string_view> lines = split(answer, "\n");
+  const auto code = static_cast<cu::result>(parse_integer(lines.at(0)).value_or(-1));
+  if (code != cu::success && code != cu::no_device) {
+    read.warnings.push_back("CUDA does not start: " + error_text(*open_driver(), code));
+    return read;
+  }
+  for (const gpu_info& gpu : list.gpus) indices_hold = indices_hold && !gpu.partitioned;
+
+  gpu_view view{{}, true, std::move(read.warnings)};
+  for (std::size_t i = 0; i + 1 < lines.size(); ++i) {
+    const std::size_t position = place_device(lines[i + 1], list);
+    gpu_info& gpu = list.gpus[position];
+    const std::string entry = i < read.gpus.size()          ? read.gpus[i].entry
+                              : get_variable(mask_variable) ? ""
+                                                            : std::to_string(i);
+    const std::optional<std::int64_t> index = indices_hold ? parse_integer(entry) : std::nullopt;
+    if (index) gpu.mask_index = static_cast<int>(*index);
+    view.gpus.push_back({index || gpu.uuid.empty() ? entry : gpu.uuid, position});
+  }
+  return view;
+}
+
+}  // namespace detail
+
+/// What this process sees: CUDA's own answer if it has started, and otherwise a reading of the
+/// mask. `list` is from list_gpus(), and gains any device that only CUDA knows of. It starts
+/// nothing.
+[[nodiscard]] inline gpu_view current_gpu_view(gpu_list& list) {
+  gpu_view read = read_gpu_mask(detail::get_variable(detail::mask_variable), list);
+  if (detail::started_driver() == nullptr) return read;
+  return detail::settle_view(std::move(read), detail::enumerate_devices(), list, false);
+}
+
+/// As current_gpu_view, but if that is not settled, a forked child starts CUDA and answers, so this
+/// process stays as it was. That takes as long as CUDA takes to start. If the child fails or
+/// outlasts `timeout`, the view stays unsettled and gains a warning.
+[[nodiscard]] inline gpu_view probe_gpu_view(
+    gpu_list& list, std::chrono::milliseconds timeout = std::chrono::seconds(30)) {
+  gpu_view view = current_gpu_view(list);
+  if (view.settled() || find_driver().state != driver_state::not_known_to_be_started) return view;
+  const detail::child_answer answer = detail::ask_child(&detail::enumerate_devices, timeout);
+  if (answer.failure.empty()) return detail::settle_view(std::move(view), answer.text, list, true);
+  view.warnings.push_back("a child process was to start CUDA, but " + answer.failure);
+  return view;
+}
+
+REINS_NAMESPACE_END

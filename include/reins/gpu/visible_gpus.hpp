@@ -1,0 +1,106 @@
+// The policy that chooses which GPUs CUDA sees.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "../core/count.hpp"
+#include "../core/policy.hpp"
+#include "../os/environment.hpp"
+#include "driver.hpp"
+#include "index.hpp"
+#include "mask_in_force.hpp"
+#include "request.hpp"
+
+REINS_NAMESPACE_BEGIN
+
+/// Shows CUDA only the chosen GPUs, numbered from 0 in the order given. It selects inside an
+/// inherited CUDA_VISIBLE_DEVICES, so under "4,5" index 1 is that mask's 5. It does not start CUDA,
+/// and has to come before whatever does.
+class visible_gpus {
+ public:
+  /// Indices ("0,2", "0-3"), UUIDs or their starts ("GPU-b3", "MIG-d5"), nvidia-smi's numbers
+  /// ("smi:1"), "all", "none", or "auto[:COUNT[:FREE]]" for least_busy. Blanks, quotes, brackets,
+  /// a trailing comma and case do not matter. An empty text is "none", as it is to CUDA.
+  explicit visible_gpus(std::string_view text) : request_(detail::parse_gpu_request(text)) {}
+
+  explicit visible_gpus(const char* text)
+      : visible_gpus(text != nullptr ? std::string_view(text)
+                                     : throw invalid_request("visible_gpus got a null text")) {}
+
+  /// Each is an integer or a cuda_index, which count the inherited GPUs, or an nvml_index.
+  template <
+      class First, class... Rest,
+      class = std::enable_if_t<detail::is_integer<First> || std::is_same_v<First, cuda_index> ||
+                               std::is_same_v<First, nvml_index>>>
+  explicit visible_gpus(First first, Rest... rest)
+      : visible_gpus((entry(first) + ... + (',' + entry(rest)))) {}
+
+  template <class Index>
+  explicit visible_gpus(const std::vector<Index>& indices) {
+    std::string text;
+    for (const Index& index : indices) text += (text.empty() ? "" : ",") + entry(index);
+    request_ = detail::parse_gpu_request(text);
+  }
+
+  [[nodiscard]] static visible_gpus none() { return visible_gpus("none"); }
+
+  /// All that were inherited.
+  [[nodiscard]] static visible_gpus all() { return visible_gpus("all"); }
+
+  /// The `count` with the lowest load, among those with `free_bytes` free. It reserves nothing, so
+  /// two jobs that start together can choose alike.
+  template <class Integer = int, class Bytes = int>
+  [[nodiscard]] static visible_gpus least_busy(Integer count = 1, Bytes free_bytes = 0) {
+    static_assert(detail::is_integer<Bytes>, "reins: give the free memory in whole bytes");
+    return visible_gpus(
+        "auto:" + std::to_string(detail::checked_count(count, "least_busy's count")) + ':' +
+        std::to_string(free_bytes) + 'B');
+  }
+
+  /// The same request, with indices that count the inherited GPUs as nvidia-smi orders them and not
+  /// as CUDA does, which is fastest first. all() and least_busy() come out in that order.
+  [[nodiscard]] visible_gpus in_nvidia_smi_order() const {
+    visible_gpus ordered = *this;
+    ordered.request_.smi_order = true;
+    return ordered;
+  }
+
+  void declare(plan& plan) const {
+    plan.claim("which GPUs are visible", "visible_gpus{" + request_.text() + '}');
+  }
+
+  void check(const plan&) { decided_.emplace(request_); }
+
+  void apply(stage::masks, context& context) {
+    decided_->install(context);
+    context.on_refresh(
+        [mask = std::move(*decided_)](reins::context& owner) mutable { mask.verify(owner); });
+  }
+
+ private:
+  template <class Integer>
+  static std::string entry(Integer index) {
+    static_assert(
+        detail::is_integer<Integer>,
+        "reins: a GPU is an integer, a cuda_index or an nvml_index. Give UUIDs as one text");
+    return std::to_string(index);
+  }
+
+  static std::string entry(cuda_index index) { return std::to_string(index.value()); }
+
+  static std::string entry(nvml_index index) {
+    return std::string(detail::smi_prefix) + std::to_string(index.value());
+  }
+
+  detail::gpu_request request_;
+  std::optional<detail::mask_in_force> decided_;
+};
+
+REINS_NAMESPACE_END
