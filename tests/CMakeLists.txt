@@ -12,6 +12,7 @@ function(reins_add_tests target)
 endfunction()
 
 add_subdirectory(support/plugins)
+add_subdirectory(support/stand_in)
 
 add_library(reins_test_support STATIC support/observe.cpp)
 target_link_libraries(reins_test_support PUBLIC reins_test_main reins_runtime_paths)

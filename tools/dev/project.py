@@ -50,6 +50,7 @@ def _library_tests() -> dict[str, str | Path]:
     debian.install(_TEST_PACKAGES, "the tests")
     wheels.install(wheels.INTEL)
     wheels.install(wheels.SCIENCE)
+    wheels.install(wheels.NVIDIA_HEADERS)
     return {
         "REINS_BUILD_TESTS": "ON",
         "REINS_WHEEL_PREFIX": wheels.VENV,

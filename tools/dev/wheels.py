@@ -33,6 +33,11 @@ SCIENCE = Group(
     ("numpy", "scipy", "threadpoolctl", "pytest"), 55, 220,
 )  # fmt: skip
 INTEL = Group("intel", "tests on MKL and Intel OpenMP", ("mkl", "intel-openmp"), 320, 1100)
+# The versions that TORCH asks for, so that neither replaces the other's.
+NVIDIA_HEADERS = Group(
+    "nvidia-headers", "the stand-in GPU driver",
+    ("nvidia-cuda-runtime==13.0.96", "nvidia-nvml-dev==13.0.87"), 3, 10,
+)  # fmt: skip
 
 
 def _create_environment() -> None:

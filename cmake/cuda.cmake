@@ -1,0 +1,40 @@
+# Finds NVIDIA's headers, stubs and compilers for the tests, without enabling the CUDA language.
+# Nothing is required: what is absent ends in -NOTFOUND, and its target is empty.
+
+set(REINS_STUB_PREFIX "" CACHE PATH "A conda prefix with NVIDIA's stub libraries")
+
+find_program(REINS_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin)
+
+set(reins_toolkits $ENV{CUDA_HOME} $ENV{CUDA_PATH})
+if(REINS_NVCC)
+  get_filename_component(reins_nvcc_file ${REINS_NVCC} REALPATH)
+  get_filename_component(reins_nvcc_root ${reins_nvcc_file}/../.. ABSOLUTE)
+  list(APPEND reins_toolkits ${reins_nvcc_root})
+endif()
+list(APPEND reins_toolkits /usr/local/cuda)
+
+# The private installs come first: their versions are pinned, and a toolkit's is not.
+set(reins_cuda_roots "")
+if(REINS_WHEEL_PREFIX)
+  file(GLOB reins_cuda_roots ${REINS_WHEEL_PREFIX}/lib/python3*/site-packages/nvidia/cu[0-9]*)
+endif()
+foreach(root IN LISTS REINS_STUB_PREFIX reins_toolkits)
+  file(GLOB reins_cuda_targets ${root}/targets/*-linux)
+  list(APPEND reins_cuda_roots ${root} ${reins_cuda_targets})
+endforeach()
+
+set(reins_in_roots PATHS ${reins_cuda_roots} NO_DEFAULT_PATH PATH_SUFFIXES)
+find_path(REINS_CUDA_INCLUDE cudaTypedefs.h ${reins_in_roots} include)
+find_path(REINS_NVML_INCLUDE nvml.h ${reins_in_roots} include)
+find_file(REINS_CUDA_STUB libcuda.so ${reins_in_roots} lib64/stubs lib/stubs)
+find_file(REINS_NVML_STUB libnvidia-ml.so ${reins_in_roots} lib64/stubs lib/stubs)
+find_program(REINS_PTXAS ptxas ${reins_in_roots} bin)
+
+add_library(reins_cuda_headers INTERFACE)
+add_library(reins_nvml_headers INTERFACE)
+if(REINS_CUDA_INCLUDE)
+  target_include_directories(reins_cuda_headers SYSTEM INTERFACE ${REINS_CUDA_INCLUDE})
+endif()
+if(REINS_NVML_INCLUDE)
+  target_include_directories(reins_nvml_headers SYSTEM INTERFACE ${REINS_NVML_INCLUDE})
+endif()

@@ -1,0 +1,113 @@
+# The stand-in libcuda.so.1 and libnvidia-ml.so.1. The target reins_stand_in_paths builds them and
+# defines REINS_PATH_<NAME> for each folder, empty where it is not available.
+
+if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+  cmake_minimum_required(VERSION 3.16...3.31)
+  project(reins_stand_in LANGUAGES CXX)
+  find_package(Threads REQUIRED)
+  include(../../../cmake/cuda.cmake)
+endif()
+
+add_library(reins_stand_in_paths INTERFACE)
+target_include_directories(reins_stand_in_paths INTERFACE ..)  # for stand_in/control.hpp
+
+function(reins_publish_folder name folder)
+  set(REINS_PATH_${name} "${folder}" CACHE INTERNAL "")
+  target_compile_definitions(reins_stand_in_paths INTERFACE REINS_PATH_${name}="${folder}")
+endfunction()
+
+set(folders ${PROJECT_BINARY_DIR}/stand_in)
+
+file(REMOVE_RECURSE ${folders}/real_stub)
+if(REINS_CUDA_STUB)
+  file(MAKE_DIRECTORY ${folders}/real_stub)
+  file(CREATE_LINK ${REINS_CUDA_STUB} ${folders}/real_stub/libcuda.so.1 SYMBOLIC)
+  if(REINS_NVML_STUB)
+    file(CREATE_LINK ${REINS_NVML_STUB} ${folders}/real_stub/libnvidia-ml.so.1 SYMBOLIC)
+  endif()
+  reins_publish_folder(REAL_STUB ${folders}/real_stub)
+else()
+  reins_publish_folder(REAL_STUB "")
+endif()
+
+if(NOT REINS_CUDA_INCLUDE OR NOT REINS_NVML_INCLUDE OR NOT CMAKE_SYSTEM_NAME STREQUAL Linux)
+  foreach(name STAND_IN STAND_IN_NO_NVML STAND_IN_OLD)
+    reins_publish_folder(${name} "")
+  endforeach()
+  return()
+endif()
+
+add_library(stand_in_flags INTERFACE)
+target_include_directories(stand_in_flags INTERFACE ..)
+target_compile_features(stand_in_flags INTERFACE cxx_std_17)
+# Tests measure CPU time around these calls, so they are optimised in every kind of build.
+target_compile_options(stand_in_flags INTERFACE -O2 -fno-semantic-interposition)
+# With these the headers declare every version of a function under its exported name, and the
+# compiler checks each definition against NVIDIA's prototype.
+target_compile_definitions(stand_in_flags INTERFACE
+  __CUDA_API_VERSION_INTERNAL NVML_NO_UNVERSIONED_FUNC_DEFS)
+target_link_libraries(stand_in_flags INTERFACE
+  reins_cuda_headers reins_nvml_headers Threads::Threads $<TARGET_NAME_IF_EXISTS:reins_program>)
+
+function(reins_add_stand_in_objects name)
+  add_library(${name} OBJECT ${ARGN})
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_link_libraries(${name} PRIVATE stand_in_flags)
+endfunction()
+
+set(driver_sources
+  driver/contexts.cpp driver/control.cpp driver/devices.cpp driver/enumerate.cpp driver/errors.cpp
+  driver/events.cpp driver/memory.cpp driver/modules.cpp driver/narrow.cpp driver/streams.cpp
+  driver/timeline.cpp driver/transfers.cpp driver/waits.cpp)
+set(nvml_sources nvml/devices.cpp nvml/system.cpp nvml/usage.cpp)
+reins_add_stand_in_objects(stand_in_common_objects common/machine.cpp common/process.cpp)
+reins_add_stand_in_objects(stand_in_driver_objects ${driver_sources} ptx/parse.cpp ptx/run.cpp)
+reins_add_stand_in_objects(stand_in_nvml_objects ${nvml_sources})
+
+# The names that settings may mention are read from the definitions, so the two cannot differ.
+set(symbols "")
+foreach(source IN LISTS driver_sources nvml_sources)
+  file(READ ${source} text)
+  string(REGEX MATCHALL "\n(CUresult|nvmlReturn_t|const char\\*) (cu|nvml)[A-Z][A-Za-z0-9_]*" found "${text}")
+  list(TRANSFORM found REPLACE ".* " "")
+  list(APPEND symbols ${found})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
+endforeach()
+list(JOIN symbols " " symbols)
+
+# They are never unloaded, since their state must outlive a dlclose.
+function(reins_add_stand_in_library target file folder)
+  add_library(${target} SHARED ${ARGN})
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${file} SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY ${folder}
+    BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
+  target_link_libraries(${target} PRIVATE stand_in_flags)
+  target_link_options(${target} PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
+  add_dependencies(reins_stand_in_paths ${target})
+endfunction()
+
+# One folder. `exports` names a version script, and `defaults` comes before STAND_IN_MACHINE.
+function(reins_add_stand_in name exports defaults)
+  string(TOLOWER ${name} prefix)
+  set(folder ${folders}/${prefix})
+  set(script ${CMAKE_CURRENT_SOURCE_DIR}/exports/${exports}.map)
+  reins_add_stand_in_library(${prefix}_common ${prefix}_common ${folder}
+    common/build.cpp $<TARGET_OBJECTS:stand_in_common_objects>)
+  target_compile_definitions(${prefix}_common PRIVATE
+    REINS_STAND_IN_SYMBOLS="${symbols}" REINS_STAND_IN_DEFAULTS="${defaults}")
+
+  set(file_of_driver cuda)
+  set(file_of_nvml nvidia-ml)
+  foreach(part IN LISTS ARGN)
+    reins_add_stand_in_library(${prefix}_${part} ${file_of_${part}} ${folder}
+      $<TARGET_OBJECTS:stand_in_${part}_objects>)
+    target_link_libraries(${prefix}_${part} PRIVATE ${prefix}_common)
+    target_link_options(${prefix}_${part} PRIVATE LINKER:--version-script=${script})
+    set_target_properties(${prefix}_${part} PROPERTIES LINK_DEPENDS ${script})
+  endforeach()
+  reins_publish_folder(${name} ${folder})
+endfunction()
+
+reins_add_stand_in(STAND_IN current "driver=580.65.06 cuda=13000" driver nvml)
+reins_add_stand_in(STAND_IN_NO_NVML current "driver=580.65.06 cuda=13000" driver)
+reins_add_stand_in(STAND_IN_OLD old "driver=440.33.01 cuda=10020" driver nvml)

@@ -1,0 +1,9 @@
+// The one file that is compiled again for each folder.
+#include "stand_in/common/process.hpp"
+
+namespace stand_in {
+
+const char* const defined_symbols = REINS_STAND_IN_SYMBOLS;
+const char* const default_settings = REINS_STAND_IN_DEFAULTS;
+
+}  // namespace stand_in

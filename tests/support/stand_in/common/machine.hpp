@@ -1,0 +1,86 @@
+// The made-up machine that both libraries describe.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace stand_in {
+
+inline constexpr std::size_t most_gpus = 16;
+inline constexpr std::size_t most_instances = 7;
+inline constexpr std::uint64_t mib = 1 << 20;
+
+enum class gpu_state { ok, lost, forbidden };
+enum class compute_mode { shared = 0, prohibited = 2, exclusive = 3 };  // NVIDIA's numbers
+
+struct gpu {
+  std::string name = "Stand-in GPU";
+  double speed = 1;
+  int capability = 90;  // ten times the major, plus the minor
+  std::uint64_t total = 16384 * mib;
+  std::uint64_t reserved = 0;
+  std::uint64_t used = 0;  // by other processes
+  unsigned load = 0;
+  unsigned processes = 0;
+  gpu_state state = gpu_state::ok;
+  compute_mode mode = compute_mode::shared;
+  std::size_t instances = 0;
+};
+
+/// A whole GPU, or one MIG instance of it.
+struct unit {
+  std::size_t gpu = 0;
+  std::size_t instance = 0;  // The GPU instance's ID, from 1. The whole GPU is 0.
+
+  bool operator==(const unit& other) const {
+    return gpu == other.gpu && instance == other.instance;
+  }
+};
+
+struct memory_figures {
+  std::uint64_t total = 0;
+  std::uint64_t reserved = 0;
+  std::uint64_t used = 0;
+
+  [[nodiscard]] std::uint64_t free() const {
+    return total > reserved + used ? total - reserved - used : 0;
+  }
+};
+
+struct machine {
+  std::size_t count = 4;
+  std::array<gpu, most_gpus> gpus;
+  std::string driver;
+  int cuda_version = 0;
+  long pid_offset = 0;
+  bool processes_grow = false;
+  bool wrong_results = false;
+
+  /// Aborts on an unknown key or a bad value.
+  void set(std::string_view key, std::string_view value);
+
+  [[nodiscard]] bool driver_at_least(int branch, int release = 0) const;
+  [[nodiscard]] std::string name(unit) const;
+  /// With its "GPU-" or "MIG-".
+  [[nodiscard]] std::string uuid(unit) const;
+  /// Without this process. Other processes live in a GPU's first instance.
+  [[nodiscard]] memory_figures memory(unit) const;
+  [[nodiscard]] unsigned foreign_processes(unit) const;
+};
+
+/// Rises with the index. Domain, device and function are 0.
+unsigned pci_bus(std::size_t gpu);
+
+/// Aborts, since a test that goes on with the wrong machine proves nothing.
+[[noreturn]] void misuse(std::string_view problem, std::string_view subject);
+
+/// Aborts unless all of `text` is a number in the range.
+long parse_number(std::string_view text, long least, long greatest);
+
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+}  // namespace stand_in

@@ -1,0 +1,118 @@
+#include "stand_in/common/process.hpp"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <climits>
+#include <cstdlib>
+#include <map>
+#include <mutex>
+
+namespace stand_in {
+namespace {
+
+std::mutex settings_mutex;
+
+class configuration {
+ public:
+  configuration() {
+    for (const std::string_view name : split(defined_symbols, ' ')) symbols_[name];
+    apply(default_settings, ' ');
+    if (const char* const settings = std::getenv("STAND_IN_MACHINE")) apply(settings, ';');
+    // A child must not inherit the lock from a thread that it does not have.
+    const auto unlock = [] { settings_mutex.unlock(); };
+    pthread_atfork([] { settings_mutex.lock(); }, unlock, unlock);
+  }
+
+  void apply(std::string_view settings, char separator) {
+    const std::scoped_lock lock(settings_mutex);
+    auto next = std::make_shared<machine>(*machine_);
+    for (const std::string_view entry : split(settings, separator)) {
+      if (entry.empty()) continue;
+      const std::size_t equals = entry.find('=');
+      if (equals == std::string_view::npos) misuse("not key=value", entry);
+      const std::string_view key = entry.substr(0, equals);
+      const std::string_view value = entry.substr(equals + 1);
+      if (key.substr(0, 5) == "fail.") {
+        order_failure(find(key.substr(5)), value);
+      } else if (key.substr(0, 5) == "hang.") {
+        find(key.substr(5)).hangs = parse_number(value, 0, 1) == 1;
+      } else {
+        next->set(key, value);
+      }
+    }
+    machine_ = std::move(next);
+  }
+
+  symbol& find(std::string_view name) {
+    const auto found = symbols_.find(name);
+    if (found == symbols_.end()) misuse("unknown symbol", name);
+    return found->second;
+  }
+
+  [[nodiscard]] std::shared_ptr<const machine> current() const {
+    const std::scoped_lock lock(settings_mutex);
+    return machine_;
+  }
+
+ private:
+  static void order_failure(symbol& target, std::string_view order) {
+    const std::size_t at = order.find('@');
+    target.failure = 0;
+    target.failing_call = at == std::string_view::npos
+                              ? 0
+                              : target.calls + parse_number(order.substr(at + 1), 1, INT_MAX);
+    target.failure = static_cast<int>(parse_number(order.substr(0, at), 0, 999));
+  }
+
+  std::map<std::string_view, symbol> symbols_;  // The keys never change, so reading needs no lock.
+  std::shared_ptr<const machine> machine_ = std::make_shared<machine>();
+};
+
+// Never destroyed, because static destructors may still call the libraries.
+configuration& the_configuration() {
+  static auto* const only = new configuration;
+  return *only;
+}
+
+}  // namespace
+
+std::shared_ptr<const machine> current_machine() { return the_configuration().current(); }
+
+void apply_settings(std::string_view settings) { the_configuration().apply(settings, ';'); }
+
+symbol& find_symbol(std::string_view name) { return the_configuration().find(name); }
+
+int symbol::arrive() {
+  const long call = ++calls;
+  if (hangs) {
+    for (;;) pause();
+  }
+  const int code = failure;
+  const long only = failing_call;
+  return only == 0 || only == call ? code : 0;
+}
+
+std::atomic<std::uint64_t>& own_bytes(unit which) {
+  static std::array<std::array<std::atomic<std::uint64_t>, most_instances + 1>, most_gpus> bytes{};
+  return bytes.at(which.gpu).at(which.instance);
+}
+
+memory_figures memory_now(const machine& host, unit which) {
+  memory_figures figures = host.memory(which);
+  const std::size_t last = which.instance == 0 ? most_instances : which.instance;
+  for (std::size_t i = which.instance; i <= last; ++i) figures.used += own_bytes({which.gpu, i});
+  return figures;
+}
+
+std::atomic<long>& driver_pid() {
+  static std::atomic<long> pid{0};
+  return pid;
+}
+
+std::atomic<long>& nvml_initialisations() {
+  static std::atomic<long> count{0};
+  return count;
+}
+
+}  // namespace stand_in

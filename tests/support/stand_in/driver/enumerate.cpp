@@ -1,0 +1,96 @@
+// CUDA_DEVICE_ORDER, CUDA_VISIBLE_DEVICES and MIG.
+#include <algorithm>
+#include <cstdlib>
+
+#include "stand_in/driver/driver.hpp"
+
+namespace stand_in {
+namespace {
+
+bool starts_with(std::string_view text, std::string_view prefix) {
+  return text.substr(0, prefix.size()) == prefix;
+}
+
+std::vector<unit> in_order(const machine& host, const char* device_order) {
+  std::vector<unit> gpus;
+  for (std::size_t i = 0; i < host.count; ++i) {
+    if (host.gpus.at(i).state == gpu_state::ok) gpus.push_back({i, 0});
+  }
+  if (device_order == nullptr || std::string_view(device_order) == "FASTEST_FIRST") {
+    std::stable_sort(gpus.begin(), gpus.end(), [&](unit a, unit b) {
+      return host.gpus.at(a.gpu).speed > host.gpus.at(b.gpu).speed;
+    });
+  } else {
+    require(std::string_view(device_order) == "PCI_BUS_ID", CUDA_ERROR_INVALID_DEVICE);
+  }
+  return gpus;
+}
+
+std::optional<unit> by_index(const std::vector<unit>& gpus, std::string_view entry) {
+  const std::string text(entry);
+  char* end = nullptr;
+  const long index = std::strtol(text.c_str(), &end, 10);
+  if (end == text.c_str() || index < 0 || index >= static_cast<long>(gpus.size())) return {};
+  return gpus[static_cast<std::size_t>(index)];
+}
+
+std::optional<unit> by_uuid(const machine& host, const std::vector<unit>& gpus,
+                            std::string_view entry) {
+  if (entry.size() <= 4) return {};
+  std::vector<unit> matches;
+  for (const unit whole : gpus) {
+    if (starts_with(host.uuid(whole), entry)) matches.push_back(whole);
+    for (std::size_t i = 1; i <= host.gpus.at(whole.gpu).instances; ++i) {
+      const unit part{whole.gpu, i};
+      if (entry == "MIG-" + host.uuid(whole) + '/' + std::to_string(i) + "/0" ||
+          (host.driver_at_least(470, 42) && starts_with(host.uuid(part), entry))) {
+        matches.push_back(part);
+      }
+    }
+  }
+  if (matches.size() != 1) return {};
+  return matches.front();
+}
+
+std::vector<unit> masked(const machine& host, const std::vector<unit>& gpus,
+                         std::string_view mask) {
+  const bool uuids = starts_with(mask, "GPU-") || starts_with(mask, "MIG-");
+  std::vector<unit> chosen;
+  for (const std::string_view entry : split(mask, ',')) {
+    const auto next = uuids ? by_uuid(host, gpus, entry) : by_index(gpus, entry);
+    if (!next) break;
+    if (std::find(chosen.begin(), chosen.end(), *next) != chosen.end()) return {};
+    chosen.push_back(*next);
+  }
+  return chosen;
+}
+
+/// A GPU in MIG mode stands for its instances.
+std::vector<unit> with_instances(const machine& host, const std::vector<unit>& chosen) {
+  constexpr std::size_t most_visible_instances = 64;
+  std::vector<unit> devices;
+  std::size_t instances = 0;
+  for (const unit each : chosen) {
+    const std::size_t parts = host.gpus.at(each.gpu).instances;
+    if (parts == 0) devices.push_back(each);
+    for (std::size_t i = 1; i <= parts; ++i) {
+      const unit part{each.gpu, i};
+      if (each.instance != 0 && each.instance != i) continue;
+      if (!host.driver_at_least(570)) return {part};
+      if (std::find(devices.begin(), devices.end(), part) != devices.end()) continue;
+      if (++instances <= most_visible_instances) devices.push_back(part);
+    }
+  }
+  return devices;
+}
+
+}  // namespace
+
+std::vector<unit> enumerate(const machine& host, const char* visible_devices,
+                            const char* device_order) {
+  const std::vector<unit> gpus = in_order(host, device_order);
+  return with_instances(host,
+                        visible_devices == nullptr ? gpus : masked(host, gpus, visible_devices));
+}
+
+}  // namespace stand_in

@@ -1,0 +1,222 @@
+// Streams, their implicit ordering and their capture.
+#include <algorithm>
+#include <utility>
+
+#include "stand_in/driver/driver.hpp"
+
+namespace stand_in {
+namespace {
+
+thread_local CUstreamCaptureMode thread_capture_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+
+bool is_legacy(const std::shared_ptr<stream>& queue) { return queue == queue->owner->legacy; }
+
+std::shared_ptr<stream> new_stream(context& owner) {
+  auto& all = owner.streams;
+  const auto finished = [](const auto& each) { return each->destroyed && each->pending.empty(); };
+  all.erase(std::remove_if(all.begin(), all.end(), finished), all.end());
+  all.push_back(std::make_shared<stream>());
+  all.back()->owner = &owner;
+  return all.back();
+}
+
+std::shared_ptr<stream> per_thread_stream(context& owner) {
+  for (const auto& queue : owner.streams) {
+    if (queue->thread == std::this_thread::get_id()) return queue;
+  }
+  auto queue = new_stream(owner);
+  queue->thread = std::this_thread::get_id();
+  return queue;
+}
+
+/// Adds what the legacy stream waits for: every blocking stream, none of which may be capturing.
+void add_blocking_streams(const context& owner, std::vector<mark>& marks) {
+  for (const auto& queue : owner.streams) {
+    if (!queue->blocking) continue;
+    if (queue->capturing) {
+      queue->capturing->invalidated = true;
+      throw refusal{CUDA_ERROR_STREAM_CAPTURE_IMPLICIT};
+    }
+    if (!queue->pending.empty()) marks.push_back(end_of(queue));
+  }
+}
+
+/// What a query or a synchronisation of the stream is about.
+std::vector<mark> outstanding(driver& d, const std::shared_ptr<stream>& queue) {
+  require_healthy(*queue->owner);
+  if (queue->capturing) {
+    queue->capturing->invalidated = true;
+    throw refusal{CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED};
+  }
+  std::vector<mark> marks;
+  if (is_legacy(queue)) {
+    add_blocking_streams(*queue->owner, marks);
+  } else if (!queue->pending.empty()) {
+    marks.push_back(end_of(queue));
+  }
+  d.forbid_during_capture();
+  return marks;
+}
+
+void destroy(driver& d, CUstream handle) {
+  const auto queue = lookup(d.streams, handle);
+  d.streams.erase(handle);
+  queue->destroyed = true;
+  d.end_capture(*queue);
+  require_healthy(*queue->owner);
+}
+
+void check_mode(CUstreamCaptureMode mode) {
+  require_value(static_cast<unsigned>(mode) <= CU_STREAM_CAPTURE_MODE_RELAXED);
+}
+
+void begin_capture(driver& d, CUstream handle, CUstreamCaptureMode mode) {
+  check_mode(mode);
+  const auto queue = d.find_stream(handle);
+  require_healthy(*queue->owner);
+  require(!is_legacy(queue), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+  require(!queue->capturing, CUDA_ERROR_ILLEGAL_STATE);
+  queue->capturing = std::make_shared<capture>(capture{mode, std::this_thread::get_id()});
+  d.captures.push_back(queue->capturing);
+}
+
+CUstreamCaptureStatus capture_status(const std::shared_ptr<stream>& queue) {
+  if (is_legacy(queue)) {
+    for (const auto& other : queue->owner->streams) {
+      require(!other->blocking || !other->capturing, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+    }
+  }
+  if (!queue->capturing) return CU_STREAM_CAPTURE_STATUS_NONE;
+  return queue->capturing->invalidated ? CU_STREAM_CAPTURE_STATUS_INVALIDATED
+                                       : CU_STREAM_CAPTURE_STATUS_ACTIVE;
+}
+
+}  // namespace
+
+std::shared_ptr<stream> driver::find_stream(CUstream handle) {
+  // The special handles are 1 and 2. Their macros have casts that the warnings forbid.
+  if (to_address(handle) <= 1) return current().legacy;
+  if (to_address(handle) == 2) return per_thread_stream(current());
+  return lookup(streams, handle);
+}
+
+void driver::submit(const std::shared_ptr<stream>& queue, work start, std::vector<mark> after) {
+  const context& owner = *queue->owner;
+  require_healthy(owner);
+  if (queue->capturing) {
+    require(!queue->capturing->invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+    return;
+  }
+  if (is_legacy(queue)) {
+    add_blocking_streams(owner, after);
+  } else if (queue->blocking && !owner.legacy->pending.empty()) {
+    after.push_back(end_of(owner.legacy));
+  }
+  schedule.enqueue(queue, std::move(start), std::move(after));
+}
+
+void driver::forbid_during_capture() {
+  if (thread_capture_mode == CU_STREAM_CAPTURE_MODE_RELAXED) return;
+  bool forbidden = false;
+  for (const auto& each : captures) {
+    const bool applies = each->thread == std::this_thread::get_id()
+                             ? each->mode != CU_STREAM_CAPTURE_MODE_RELAXED
+                             : each->mode == CU_STREAM_CAPTURE_MODE_GLOBAL &&
+                                   thread_capture_mode == CU_STREAM_CAPTURE_MODE_GLOBAL;
+    if (applies) each->invalidated = forbidden = true;
+  }
+  require(!forbidden, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+}
+
+void driver::end_capture(stream& queue) {
+  captures.erase(std::remove(captures.begin(), captures.end(), queue.capturing), captures.end());
+  queue.capturing.reset();
+}
+
+// NOLINTBEGIN(readability-identifier-naming)
+extern "C" {
+
+CUresult cuStreamCreate(CUstream* handle, unsigned flags) {
+  return entry(__func__, [&](driver& d) {
+    context& owner = d.healthy();
+    require_value(handle != nullptr && flags <= CU_STREAM_NON_BLOCKING);
+    *handle = d.new_handle<CUstream>();
+    d.streams[*handle] = new_stream(owner);
+    d.streams[*handle]->blocking = flags == CU_STREAM_DEFAULT;
+  });
+}
+
+CUresult cuStreamDestroy(CUstream handle) {
+  return entry(__func__, [&](driver& d) { destroy(d, handle); });
+}
+
+CUresult cuStreamDestroy_v2(CUstream handle) {
+  return entry(__func__, [&](driver& d) { destroy(d, handle); });
+}
+
+CUresult cuStreamQuery(CUstream handle) {
+  return entry(__func__, [&](driver& d) {
+    return outstanding(d, d.find_stream(handle)).empty() ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+  });
+}
+
+CUresult cuStreamSynchronize(CUstream handle) {
+  return entry(__func__, [&](driver& d) {
+    const auto queue = d.find_stream(handle);
+    d.wait(*queue->owner, outstanding(d, queue), queue->owner->flags);
+  });
+}
+
+CUresult cuStreamGetCtx(CUstream handle, CUcontext* owner) {
+  return entry(__func__, [&](driver& d) { out(owner) = d.find_stream(handle)->owner->handle; });
+}
+
+CUresult cuStreamGetFlags(CUstream handle, unsigned* flags) {
+  return entry(__func__, [&](driver& d) {
+    out(flags) = d.find_stream(handle)->blocking ? CU_STREAM_DEFAULT : CU_STREAM_NON_BLOCKING;
+  });
+}
+
+CUresult cuStreamBeginCapture(CUstream handle) {
+  return entry(__func__,
+               [&](driver& d) { begin_capture(d, handle, CU_STREAM_CAPTURE_MODE_GLOBAL); });
+}
+
+CUresult cuStreamBeginCapture_v2(CUstream handle, CUstreamCaptureMode mode) {
+  return entry(__func__, [&](driver& d) { begin_capture(d, handle, mode); });
+}
+
+CUresult cuStreamEndCapture(CUstream handle, CUgraph* graph) {
+  return entry(__func__, [&](driver& d) {
+    const auto queue = d.find_stream(handle);
+    const auto ended = queue->capturing;
+    require(ended != nullptr, CUDA_ERROR_ILLEGAL_STATE);
+    require(ended->mode == CU_STREAM_CAPTURE_MODE_RELAXED ||
+                ended->thread == std::this_thread::get_id(),
+            CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD);
+    out(graph) = nullptr;
+    d.end_capture(*queue);
+    require(!ended->invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+    *graph = d.new_handle<CUgraph>();
+    d.graphs.insert(*graph);
+  });
+}
+
+CUresult cuStreamIsCapturing(CUstream handle, CUstreamCaptureStatus* status) {
+  return entry(__func__, [&](driver& d) { out(status) = capture_status(d.find_stream(handle)); });
+}
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
+  return entry(__func__, [&](driver&) {
+    check_mode(out(mode));
+    std::swap(*mode, thread_capture_mode);
+  });
+}
+
+CUresult cuGraphDestroy(CUgraph graph) {
+  return entry(__func__, [&](driver& d) { require_value(d.graphs.erase(graph) == 1); });
+}
+}
+// NOLINTEND(readability-identifier-naming)
+
+}  // namespace stand_in
