@@ -1,8 +1,6 @@
 # Finds NVIDIA's headers, stubs and compilers for the tests, without enabling the CUDA language.
 # Nothing is required: what is absent ends in -NOTFOUND, and its target is empty.
 
-set(REINS_STUB_PREFIX "" CACHE PATH "A conda prefix with NVIDIA's stub libraries")
-
 find_program(REINS_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin)
 
 set(reins_toolkits $ENV{CUDA_HOME} $ENV{CUDA_PATH})
@@ -13,12 +11,12 @@ if(REINS_NVCC)
 endif()
 list(APPEND reins_toolkits /usr/local/cuda)
 
-# The private installs come first: their versions are pinned, and a toolkit's is not.
+# The wheels come first: their versions are pinned, and a toolkit's is not.
 set(reins_cuda_roots "")
 if(REINS_WHEEL_PREFIX)
   file(GLOB reins_cuda_roots ${REINS_WHEEL_PREFIX}/lib/python3*/site-packages/nvidia/cu[0-9]*)
 endif()
-foreach(root IN LISTS REINS_STUB_PREFIX reins_toolkits)
+foreach(root IN LISTS reins_toolkits)
   file(GLOB reins_cuda_targets ${root}/targets/*-linux)
   list(APPEND reins_cuda_roots ${root} ${reins_cuda_targets})
 endforeach()

@@ -11,7 +11,7 @@ from pathlib import Path
 import debian
 import libtorch
 import wheels
-from workspace import BUILD, ROOT, DevError, jobs, output, run
+from workspace import BUILD, DEPS, ROOT, DevError, jobs, output, run, say
 
 _EXAMPLE_PACKAGES = (
     "libcli11-dev", "nlohmann-json3-dev", "zlib1g-dev", "libpng-dev", "libcsv-dev",
@@ -22,6 +22,7 @@ _TEST_PACKAGES = (
     "catch2", "nlohmann-json3-dev", "libomp5", "libopenblas0-pthread", "libopenblas0-openmp",
     "libblis4-pthread", "libtbb-dev", "libopencv-core-dev",
 )  # fmt: skip
+_STUB_PACKAGES = ("cuda-driver-dev_linux-64=13.2", "cuda-nvml-dev=13.2")
 
 
 def tool(name: str) -> Path:
@@ -46,6 +47,27 @@ def _configure(folder: Path, options: Mapping[str, str | Path]) -> None:
     )  # fmt: skip
 
 
+def _nvidia_stubs() -> dict[str, Path]:
+    """NVIDIA's stub libraries, which no wheel has. Without them CMake looks for a toolkit's."""
+    prefix = DEPS / "stubs"
+    folder = prefix / "targets" / "x86_64-linux" / "lib" / "stubs"
+    stubs = {
+        "REINS_CUDA_STUB": folder / "libcuda.so",
+        "REINS_NVML_STUB": folder / "libnvidia-ml.so",
+    }
+    if all(path.exists() for path in stubs.values()):
+        return stubs
+    if not shutil.which("micromamba") or os.uname().machine != "x86_64":
+        return {}
+    say(f"for tests on NVIDIA's stubs, installing {' '.join(_STUB_PACKAGES)} into {prefix} (30 MB)")
+    shutil.rmtree(prefix, ignore_errors=True)
+    run(
+        "micromamba", "create", "--yes", "--quiet", "--root-prefix", DEPS / "mamba",
+        "--prefix", prefix, "--override-channels", "--channel", "conda-forge", *_STUB_PACKAGES,
+    )  # fmt: skip
+    return stubs
+
+
 def _library_tests() -> dict[str, str | Path]:
     debian.install(_TEST_PACKAGES, "the tests")
     wheels.install(wheels.INTEL)
@@ -55,6 +77,7 @@ def _library_tests() -> dict[str, str | Path]:
         "REINS_BUILD_TESTS": "ON",
         "REINS_WHEEL_PREFIX": wheels.VENV,
         "REINS_CONDA_PREFIX": libtorch.conda() or "",
+        **_nvidia_stubs(),
     }
 
 

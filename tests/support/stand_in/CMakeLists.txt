@@ -111,3 +111,12 @@ endfunction()
 reins_add_stand_in(STAND_IN current "driver=580.65.06 cuda=13000" driver nvml)
 reins_add_stand_in(STAND_IN_NO_NVML current "driver=580.65.06 cuda=13000" driver)
 reins_add_stand_in(STAND_IN_OLD old "driver=440.33.01 cuda=10020" driver nvml)
+
+if(COMMAND reins_add_tests)
+  add_executable(stand_in_tests
+    self_tests/devices_test.cpp self_tests/kernels_test.cpp self_tests/nvml_test.cpp
+    self_tests/streams_test.cpp)
+  target_link_libraries(stand_in_tests PRIVATE
+    reins_test_main reins_stand_in_paths reins_cuda_headers reins_nvml_headers)
+  reins_add_tests(stand_in_tests)
+endif()
