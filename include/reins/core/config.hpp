@@ -5,6 +5,10 @@
 #define REINS_VERSION_MINOR 1
 #define REINS_VERSION_PATCH 0
 
+// Makes a function or class a template with no arguments to give. The standard templates that it
+// uses are then instantiated only in files that use it, and not in each file that includes reins.
+#define REINS_LAZY template <class = void>
+
 // Each release has its own inline namespace, so two vendored copies link into one program.
 #define REINS_NAMESPACE_BEGIN \
   namespace reins {           \

@@ -35,7 +35,7 @@ struct own_process {
   bool has_context;   ///< On the GPU in question.
 };
 
-inline gpu_holding judge_holding(const gpu_info& gpu, const own_process& self) {
+REINS_LAZY gpu_holding judge_holding(const gpu_info& gpu, const own_process& self) {
   if (!gpu.processes) return {answer::unknown, {}, "NVML does not list this GPU's processes"};
   for (const gpu_process& process : *gpu.processes) {
     // Under other ids, a match alone may be chance.
@@ -57,7 +57,7 @@ inline gpu_holding judge_holding(const gpu_info& gpu, const own_process& self) {
 
 /// It does not start CUDA or make a context. Once CUDA has started, it throws invalid_request if
 /// there is no such GPU. Thread-safe.
-[[nodiscard]] inline gpu_holding holds_gpu_memory(cuda_index gpu) {
+REINS_LAZY [[nodiscard]] gpu_holding holds_gpu_memory(cuda_index gpu) {
   namespace cu = detail::cu;
   const cu::functions* const driver = detail::started_driver();
   if (driver == nullptr) return {answer::no, {}, "CUDA has not started in this process"};

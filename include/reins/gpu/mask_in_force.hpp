@@ -15,6 +15,7 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
+REINS_LAZY
 class mask_in_force {
  public:
   /// Reads the machine and selects, or throws. It changes nothing.

@@ -19,13 +19,13 @@ REINS_NAMESPACE_BEGIN
 namespace detail {
 
 /// Field `index` of a version such as "535.54.03", or 0.
-inline std::int64_t version_field(std::string_view version, std::size_t index) {
+REINS_LAZY std::int64_t version_field(std::string_view version, std::size_t index) {
   const std::vector<std::string_view> fields = split(version, ".");
   return index < fields.size() ? parse_integer(fields[index]).value_or(0) : 0;
 }
 
 /// NVML pads the domain to eight digits and CUDA to four, and they write capitals.
-inline std::string canonical_pci_address(std::string_view address) {
+REINS_LAZY std::string canonical_pci_address(std::string_view address) {
   while (address.find(':') != address.npos && address.find(':') > 4 && address[0] == '0') {
     address.remove_prefix(1);
   }
@@ -33,6 +33,7 @@ inline std::string canonical_pci_address(std::string_view address) {
 }
 
 /// Keeps NVML started while it lives. NVML counts its starts, so the program's own is left alone.
+REINS_LAZY
 class nvml_session {
  public:
   nvml_session() {

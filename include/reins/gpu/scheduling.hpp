@@ -17,21 +17,21 @@ REINS_NAMESPACE_BEGIN
 namespace detail {
 
 /// Yielding is still a busy loop, so whatever is to be quiet blocks.
-inline unsigned schedule_for(wait_mode mode) {
+REINS_LAZY unsigned schedule_for(wait_mode mode) {
   return mode == wait_mode::spin ? cu::schedule_spin : cu::schedule_blocking;
 }
 
 /// The flag of the GPU's primary context, which the runtime and every framework use. Neither
 /// reading nor writing it makes that context.
-inline std::optional<unsigned> read_schedule(const cu::functions& driver, cu::device device) {
+REINS_LAZY std::optional<unsigned> read_schedule(const cu::functions& driver, cu::device device) {
   unsigned flags = 0;
   int active = 0;
   if (driver.primary_state(device, &flags, &active) != cu::success) return std::nullopt;
   return flags & unsigned{cu::schedule_mask};
 }
 
-inline cu::result write_schedule(const cu::functions& driver, cu::device device,
-                                 unsigned schedule) {
+REINS_LAZY cu::result write_schedule(const cu::functions& driver, cu::device device,
+                                     unsigned schedule) {
   unsigned flags = 0;
   int active = 0;
   cu::result code = driver.primary_state(device, &flags, &active);
@@ -43,7 +43,7 @@ inline cu::result write_schedule(const cu::functions& driver, cu::device device,
 }
 
 /// For a GPU that reins is about to use. A flag that the program chose itself is left alone.
-inline void schedule_on_first_use(const cu::functions& driver, cu::device device) {
+REINS_LAZY void schedule_on_first_use(const cu::functions& driver, cu::device device) {
   if (read_schedule(driver, device) != unsigned{cu::schedule_auto}) return;
   if (const std::optional<wait_setting> wait = wait_in_force()) {
     write_schedule(driver, device, schedule_for(wait->mode));
@@ -51,6 +51,7 @@ inline void schedule_on_first_use(const cu::functions& driver, cu::device device
 }
 
 /// Sets the flag of each visible GPU whenever CUDA is found started, and restores them.
+REINS_LAZY
 class schedule_tuner {
  public:
   explicit schedule_tuner(wait_mode mode) : schedule_(schedule_for(mode)) {}
@@ -115,9 +116,9 @@ class schedule_tuner {
 /// The GPU layer's reading of the plan's wait. `limits` adds it after the user's policies.
 class gpu_waits {
  public:
-  void apply(stage::driver, context& context) {
+  REINS_LAZY void apply(stage::driver, context& context) {
     if (!context.plan().wait) return;
-    tuner_ = std::make_shared<schedule_tuner>(context.plan().wait->mode);
+    tuner_ = std::make_shared<schedule_tuner<>>(context.plan().wait->mode);
     context.on_undo([tuner = tuner_] { tuner->restore(); });
     context.on_refresh([tuner = tuner_](reins::context& owner) { tuner->apply(owner); });
     tuner_->apply(context);
@@ -125,12 +126,12 @@ class gpu_waits {
   }
 
   /// A later step may have started CUDA.
-  void apply(stage::permanent, context& context) {
+  REINS_LAZY void apply(stage::permanent, context& context) {
     if (tuner_ && started_driver() != nullptr) tuner_->apply(context);
   }
 
  private:
-  std::shared_ptr<schedule_tuner> tuner_;
+  std::shared_ptr<schedule_tuner<>> tuner_;
 };
 
 }  // namespace detail

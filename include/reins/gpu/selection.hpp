@@ -37,7 +37,7 @@ struct gpu_selection {
 };
 
 /// "NVIDIA H100, nvidia-smi's 2, GPU-..., PCI 0000:3b:00.0"
-inline std::string describe_gpu(const gpu_info& gpu) {
+REINS_LAZY std::string describe_gpu(const gpu_info& gpu) {
   std::string text = gpu.name.empty() ? "a GPU" : gpu.name;
   if (gpu.index) text += ", nvidia-smi's " + std::to_string(gpu.index->value());
   if (!gpu.uuid.empty()) text += ", " + gpu.uuid;
@@ -45,7 +45,7 @@ inline std::string describe_gpu(const gpu_info& gpu) {
 }
 
 /// The devices that the inherited mask allows, in the list's order. No value unless each is known.
-inline std::optional<std::vector<visible_gpu>> allowed_gpus(const gpu_machine& machine) {
+REINS_LAZY std::optional<std::vector<visible_gpu>> allowed_gpus(const gpu_machine& machine) {
   const auto& [list, mask, view] = machine;
   const bool shows_all = view.exact && is_countable(list) &&
                          view.gpus.size() == static_cast<std::size_t>(reachable_count(list));
@@ -68,7 +68,7 @@ inline std::optional<std::vector<visible_gpu>> allowed_gpus(const gpu_machine& m
 }
 
 /// Whether CUDA has to be asked before `request` can be met or checked.
-inline bool needs_probe(const gpu_request& request, const gpu_machine& machine) {
+REINS_LAZY bool needs_probe(const gpu_request& request, const gpu_machine& machine) {
   if (request.by_index_alone()) return !machine.view.exact;
   for (const std::string& entry : request.entries) {
     if (parse_integer(entry) && !request.smi_order) return !machine.view.settled();
@@ -77,6 +77,7 @@ inline bool needs_probe(const gpu_request& request, const gpu_machine& machine) 
 }
 
 /// Throws invalid_request, with the valid choices, for a request that cannot be met.
+REINS_LAZY
 class gpu_selector {
  public:
   gpu_selector(const gpu_request& request, const gpu_machine& machine)

@@ -14,7 +14,7 @@ REINS_NAMESPACE_BEGIN
 namespace detail {
 
 /// Throws gpu_error if there is no driver, or it does not start.
-inline const cu::functions& start_driver() {
+REINS_LAZY const cu::functions& start_driver() {
   const cu::functions* const driver = open_driver();
   if (driver == nullptr) {
     throw gpu_error("cannot use a GPU: found " + find_driver().text() +
@@ -26,7 +26,7 @@ inline const cu::functions& start_driver() {
 }
 
 /// Throws invalid_request, with the valid choices, if CUDA shows no such GPU.
-inline cu::device device_at(const cu::functions& driver, cuda_index gpu) {
+REINS_LAZY cu::device device_at(const cu::functions& driver, cuda_index gpu) {
   int count = 0;
   check(driver, driver.device_count(&count), "count the GPUs");
   if (gpu.value() >= count) {

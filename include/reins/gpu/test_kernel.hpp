@@ -44,6 +44,7 @@ inline constexpr const char* test_kernel_ptx = R"(
 }
 )";
 
+REINS_LAZY
 class kernel_test {
  public:
   explicit kernel_test(cuda_index gpu) : primary_(gpu), scope_(primary_.enter()) {}
@@ -109,7 +110,7 @@ class kernel_test {
 ///
 /// `timeout` bounds the kernel alone. Starting CUDA can hang, and loading and freeing the kernel
 /// may wait for the process's other work on that GPU.
-[[nodiscard]] inline kernel_result run_test_kernel(
+REINS_LAZY [[nodiscard]] kernel_result run_test_kernel(
     cuda_index gpu, std::chrono::duration<double> timeout = std::chrono::seconds(10)) {
   try {
     return detail::kernel_test(gpu).run(timeout);

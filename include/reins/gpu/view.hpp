@@ -20,7 +20,7 @@ REINS_NAMESPACE_BEGIN
 namespace detail {
 
 /// As "a1000000-0000-...", with no prefix, since CUDA does not say whether it is a MIG instance's.
-inline std::string device_uuid(const cu::functions& driver, cu::device device) {
+REINS_LAZY std::string device_uuid(const cu::functions& driver, cu::device device) {
   constexpr std::string_view digits = "0123456789abcdef";
   cu::uuid uuid{};
   cu::result code = driver.device_uuid(&uuid, device);
@@ -34,13 +34,13 @@ inline std::string device_uuid(const cu::functions& driver, cu::device device) {
   return text;
 }
 
-inline bool has_uuid(const gpu_info& gpu, std::string_view bare_uuid) {
+REINS_LAZY bool has_uuid(const gpu_info& gpu, std::string_view bare_uuid) {
   return gpu.uuid.size() > 4 && std::string_view(gpu.uuid).substr(4) == bare_uuid;
 }
 
 /// Starts CUDA. Its error code and then, for each device, a line of its UUID, PCI address, compute
 /// capability and name. Text, so that it can come from a child.
-inline std::string enumerate_devices() {
+REINS_LAZY std::string enumerate_devices() {
   const cu::functions& driver = *open_driver();
   int count = 0;
   cu::result code = driver.init(0);
@@ -66,7 +66,7 @@ inline std::string enumerate_devices() {
 
 /// The place in `list` of the device on one of enumerate_devices' lines. If NVML has not listed it,
 /// it is added.
-inline std::size_t place_device(std::string_view line, gpu_list& list) {
+REINS_LAZY std::size_t place_device(std::string_view line, gpu_list& list) {
   const std::vector<std::string_view> fields = split(line, "\t");
   const std::string_view uuid = trim(fields.at(0));
   for (std::size_t i = 0; i < list.gpus.size(); ++i) {
@@ -86,8 +86,8 @@ inline std::size_t place_device(std::string_view line, gpu_list& list) {
 
 /// Puts what enumerate_devices answered in place of `read`, which came from the mask. An index is
 /// kept as a device's entry only if `indices_hold`: the mask is the one that CUDA read.
-inline gpu_view settle_view(gpu_view read, std::string_view answer, gpu_list& list,
-                            bool indices_hold) {
+REINS_LAZY gpu_view settle_view(gpu_view read, std::string_view answer, gpu_list& list,
+                                bool indices_hold) {
   const std::vector<std::string_view> lines = split(answer, "\n");
   const auto code = static_cast<cu::result>(parse_integer(lines.at(0)).value_or(-1));
   if (code != cu::success && code != cu::no_device) {
@@ -115,7 +115,7 @@ inline gpu_view settle_view(gpu_view read, std::string_view answer, gpu_list& li
 /// What this process sees: CUDA's own answer if it has started, and otherwise a reading of the
 /// mask. `list` is from list_gpus(), and gains any device that only CUDA knows of. It starts
 /// nothing.
-[[nodiscard]] inline gpu_view current_gpu_view(gpu_list& list) {
+REINS_LAZY [[nodiscard]] gpu_view current_gpu_view(gpu_list& list) {
   gpu_view read = read_gpu_mask(detail::get_variable(detail::mask_variable), list);
   if (detail::started_driver() == nullptr) return read;
   return detail::settle_view(std::move(read), detail::enumerate_devices(), list, false);
@@ -124,7 +124,7 @@ inline gpu_view settle_view(gpu_view read, std::string_view answer, gpu_list& li
 /// As current_gpu_view, but if that is not settled, a forked child starts CUDA and answers, so this
 /// process stays as it was. That takes as long as CUDA takes to start. If the child fails or
 /// outlasts `timeout`, the view stays unsettled and gains a warning.
-[[nodiscard]] inline gpu_view probe_gpu_view(
+REINS_LAZY [[nodiscard]] gpu_view probe_gpu_view(
     gpu_list& list, std::chrono::milliseconds timeout = std::chrono::seconds(30)) {
   gpu_view view = current_gpu_view(list);
   if (view.settled() || find_driver().state != driver_state::not_known_to_be_started) return view;

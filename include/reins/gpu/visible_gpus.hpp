@@ -28,9 +28,10 @@ class visible_gpus {
   /// Indices ("0,2", "0-3"), UUIDs or their starts ("GPU-b3", "MIG-d5"), nvidia-smi's numbers
   /// ("smi:1"), "all", "none", or "auto[:COUNT[:FREE]]" for least_busy. Blanks, quotes, brackets,
   /// a trailing comma and case do not matter. An empty text is "none", as it is to CUDA.
-  explicit visible_gpus(std::string_view text) : request_(detail::parse_gpu_request(text)) {}
+  REINS_LAZY explicit visible_gpus(std::string_view text)
+      : request_(detail::parse_gpu_request(text)) {}
 
-  explicit visible_gpus(const char* text)
+  REINS_LAZY explicit visible_gpus(const char* text)
       : visible_gpus(text != nullptr ? std::string_view(text)
                                      : throw invalid_request("visible_gpus got a null text")) {}
 
@@ -49,10 +50,10 @@ class visible_gpus {
     request_ = detail::parse_gpu_request(text);
   }
 
-  [[nodiscard]] static visible_gpus none() { return visible_gpus("none"); }
+  REINS_LAZY [[nodiscard]] static visible_gpus none() { return visible_gpus("none"); }
 
   /// All that were inherited.
-  [[nodiscard]] static visible_gpus all() { return visible_gpus("all"); }
+  REINS_LAZY [[nodiscard]] static visible_gpus all() { return visible_gpus("all"); }
 
   /// The `count` with the lowest load, among those with `free_bytes` free. It reserves nothing, so
   /// two jobs that start together can choose alike.
@@ -66,19 +67,19 @@ class visible_gpus {
 
   /// The same request, with indices that count the inherited GPUs as nvidia-smi orders them and not
   /// as CUDA does, which is fastest first. all() and least_busy() come out in that order.
-  [[nodiscard]] visible_gpus in_nvidia_smi_order() const {
+  REINS_LAZY [[nodiscard]] visible_gpus in_nvidia_smi_order() const {
     visible_gpus ordered = *this;
     ordered.request_.smi_order = true;
     return ordered;
   }
 
-  void declare(plan& plan) const {
+  REINS_LAZY void declare(plan& plan) const {
     plan.claim("which GPUs are visible", "visible_gpus{" + request_.text() + '}');
   }
 
-  void check(const plan&) { decided_.emplace(request_); }
+  REINS_LAZY void check(const plan&) { decided_.emplace(request_); }
 
-  void apply(stage::masks, context& context) {
+  REINS_LAZY void apply(stage::masks, context& context) {
     decided_->install(context);
     context.on_refresh(
         [mask = std::move(*decided_)](reins::context& owner) mutable { mask.verify(owner); });
@@ -100,7 +101,7 @@ class visible_gpus {
   }
 
   detail::gpu_request request_;
-  std::optional<detail::mask_in_force> decided_;
+  std::optional<detail::mask_in_force<>> decided_;
 };
 
 REINS_NAMESPACE_END
