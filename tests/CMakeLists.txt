@@ -20,8 +20,11 @@ target_link_libraries(reins_test_support PUBLIC reins_test_main reins_runtime_pa
 add_executable(reins_tests
   limits_test.cpp
   core/report_test.cpp
+  core/size_test.cpp
+  core/spin_budget_test.cpp
   os/affinity_test.cpp
   os/cgroup_test.cpp
+  os/child_test.cpp
   cpu/available_test.cpp
   cpu/hard_cap_test.cpp
   cpu/idle_test.cpp
@@ -35,6 +38,8 @@ add_executable(reins_tests
 target_link_libraries(reins_tests PRIVATE reins_test_support nlohmann_json::nlohmann_json)
 reins_add_tests(reins_tests)
 
+add_subdirectory(gpu)
+
 if(NOT REINS_SANITIZE)
   add_subdirectory(packaging)
 endif()
@@ -44,6 +49,9 @@ if(REINS_LIBTORCH)
     COMMAND ${REINS_PYTHON} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/python)
   set_tests_properties("a guest in Python agrees with threadpoolctl" PROPERTIES
     ENVIRONMENT REINS_GUEST_PLUGIN=$<TARGET_FILE:guest_plugin>)
+endif()
+if(TARGET reins_cli)
+  add_subdirectory(cli)
 endif()
 if(REINS_BUILD_EXAMPLES)
   add_subdirectory(examples)

@@ -18,27 +18,20 @@ namespace {
 constexpr const char* part_variable = "TEST_ISOLATED_PART";
 constexpr unsigned seconds_allowed = 60;
 
-bool steers_threads(std::string_view entry) {
-  static const std::vector<std::string_view> prefixes{"OMP_",
-                                                      "GOMP_",
-                                                      "KMP_",
-                                                      "MKL_",
-                                                      "OPENBLAS_NUM",
-                                                      "OPENBLAS_THREAD",
-                                                      "GOTO_",
-                                                      "BLIS_",
-                                                      "OPENCV",
-                                                      "REINS_THREADS",
-                                                      "REINS_DISABLE",
-                                                      "SLURM_",
-                                                      "PBS_",
-                                                      "LSB_",
-                                                      "NCPUS",
-                                                      "NSLOTS",
-                                                      "PE_"};
+bool steers_a_runtime(std::string_view entry) {
+  static const std::vector<std::string_view> prefixes{
+      "OMP_", "GOMP_", "KMP_", "MKL_", "OPENBLAS_NUM", "OPENBLAS_THREAD", "GOTO_", "BLIS_", "OPENCV",
+      "REINS_THREADS", "REINS_DISABLE", "REINS_WAIT", "SLURM_", "PBS_", "LSB_", "NCPUS", "NSLOTS", "PE_",
+      "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER"};
   return std::any_of(prefixes.begin(), prefixes.end(), [entry](std::string_view prefix) {
     return entry.substr(0, prefix.size()) == prefix;
   });
+}
+
+bool is_among(std::string_view entry, const std::vector<std::string>& variables) {
+  const std::string_view name = entry.substr(0, entry.find('=') + 1);
+  return std::any_of(variables.begin(), variables.end(),
+                     [name](const std::string& other) { return other.rfind(name, 0) == 0; });
 }
 
 std::string current_test_filter() {
@@ -108,7 +101,7 @@ void isolated(const std::vector<std::string>& variables, const std::function<voi
   std::vector<std::string> entries = variables;
   entries.push_back(std::string(part_variable) + '=' + part);
   for (char** entry = environ; *entry != nullptr; ++entry) {
-    if (!steers_threads(*entry)) entries.emplace_back(*entry);
+    if (!steers_a_runtime(*entry) && !is_among(*entry, variables)) entries.emplace_back(*entry);
   }
   const finished child = run_self(entries);
   INFO(part << " printed:\n" << child.output);

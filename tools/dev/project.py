@@ -20,7 +20,7 @@ _EXAMPLE_PACKAGES = (
 )  # fmt: skip
 _TEST_PACKAGES = (
     "catch2", "nlohmann-json3-dev", "libomp5", "libopenblas0-pthread", "libopenblas0-openmp",
-    "libblis4-pthread", "libtbb-dev", "libopencv-core-dev",
+    "libblis4-pthread", "libtbb-dev", "libopencv-core-dev", "libcsv-dev",
 )  # fmt: skip
 _STUB_PACKAGES = ("cuda-driver-dev_linux-64=13.2", "cuda-nvml-dev=13.2")
 

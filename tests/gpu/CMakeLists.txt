@@ -1,0 +1,26 @@
+if(NOT REINS_PATH_STAND_IN)
+  message(WARNING "The GPU layer's tests are left out: they need cuda.h and nvml.h")
+  return()
+endif()
+
+find_path(REINS_CSV_INCLUDE csv.h REQUIRED)
+find_library(REINS_CSV_LIBRARY csv REQUIRED)
+
+add_executable(gpu_tests
+  abi_test.cpp
+  devices_test.cpp
+  driver_test.cpp
+  mask_test.cpp
+  narrowing_test.cpp
+  proof_test.cpp
+  scheduling_test.cpp
+  selection_test.cpp
+  visible_gpus_test.cpp
+  waits_test.cpp)
+target_include_directories(gpu_tests SYSTEM PRIVATE ${REINS_CSV_INCLUDE})
+target_link_libraries(gpu_tests PRIVATE
+  reins_test_support reins_stand_in_paths reins_cuda_headers reins_nvml_headers ${REINS_CSV_LIBRARY})
+target_compile_definitions(gpu_tests PRIVATE
+  REINS_DEFAULT_DATA_DIR="${PROJECT_SOURCE_DIR}/../shared"
+  REINS_PATH_PTXAS="$<$<BOOL:${REINS_PTXAS}>:${REINS_PTXAS}>")
+reins_add_tests(gpu_tests)

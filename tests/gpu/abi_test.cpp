@@ -1,0 +1,160 @@
+// Compares what reins declares with NVIDIA's own headers.
+
+// With these, the headers declare each symbol under its own name, the older ones too.
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
+#define __CUDA_API_VERSION_INTERNAL
+#define NVML_NO_UNVERSIONED_FUNC_DEFS
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+#include <cuda.h>
+#include <cudaTypedefs.h>
+#include <dlfcn.h>
+#include <nvml.h>
+
+#include <cstddef>
+#include <type_traits>
+
+#include <reins/gpu/cuda_abi.hpp>
+#include <reins/gpu/nvml_abi.hpp>
+
+#include "support/observe.hpp"
+
+namespace {
+
+namespace cu = reins::detail::cu;
+namespace nvml = reins::detail::nvml;
+
+/// The type that reins must write for one of NVIDIA's.
+template <class Theirs, class = void>
+struct ours {
+  using type = Theirs;
+};
+
+template <class Theirs>
+using ours_t = typename ours<Theirs>::type;
+
+template <class Enum>
+struct ours<Enum, std::enable_if_t<std::is_enum_v<Enum>>> {
+  static_assert(sizeof(Enum) == sizeof(int));
+  using type = int;
+};
+
+template <class Pointee>
+struct ours<Pointee*> {
+  using type = ours_t<Pointee>*;
+};
+
+template <class Result, class... Parameters>
+struct ours<Result(Parameters...)> {
+  using type = ours_t<Result>(ours_t<Parameters>...);
+};
+
+#define REINS_SAME_AS(theirs, own) \
+  template <>                      \
+  struct ours<theirs> {            \
+    using type = own;              \
+  }
+
+REINS_SAME_AS(CUuuid, cu::uuid);
+REINS_SAME_AS(nvmlDevice_st, nvml::device_handle);
+REINS_SAME_AS(nvmlPciInfo_t, nvml::pci_info);
+REINS_SAME_AS(nvmlMemory_t, nvml::old_memory_info);
+REINS_SAME_AS(nvmlMemory_v2_t, nvml::memory_info);
+REINS_SAME_AS(nvmlUtilization_t, nvml::utilization);
+REINS_SAME_AS(nvmlProcessInfo_v1_t, nvml::old_process_info);
+REINS_SAME_AS(nvmlProcessInfo_v2_t, nvml::process_info);
+
+template <class Own, class Theirs>
+constexpr bool agrees = std::is_same_v<Own, ours_t<Theirs>>;
+
+template <class Theirs>
+constexpr bool same_size =
+    sizeof(Theirs) == sizeof(ours_t<Theirs>) && alignof(Theirs) == alignof(ours_t<Theirs>);
+
+}  // namespace
+
+#define REINS_CHECK_FIELD(theirs, their_field, own_field)                        \
+  CHECK(offsetof(theirs, their_field) == offsetof(ours_t<theirs>, own_field)); \
+  CHECK(std::is_same_v<decltype(theirs::their_field), decltype(ours_t<theirs>::own_field)>)
+
+TEST_CASE("the comparison of signatures tells different ones apart") {
+  CHECK(agrees<int (*)(int*), decltype(&cuDeviceGetCount)>);
+  CHECK_FALSE(agrees<int (*)(unsigned*), decltype(&cuDeviceGetCount)>);
+  CHECK_FALSE(agrees<decltype(cu::functions::allocate), PFN_cuMemAlloc_v2000>);
+  CHECK_FALSE(agrees<decltype(cu::functions::context_device), PFN_cuCtxGetDevice_v13000>);
+}
+
+TEST_CASE("each driver function has the signature of its symbol and of its pinned version") {
+#define REINS_FUNCTION(name, function, suffix, version, parameters)          \
+  CHECK(agrees<decltype(cu::functions::name), decltype(&function##suffix)>); \
+  CHECK(agrees<decltype(cu::functions::name), PFN_##function##_v##version>);
+  REINS_CUDA_FUNCTIONS(REINS_FUNCTION)
+#undef REINS_FUNCTION
+}
+
+TEST_CASE("each NVML function has the signature of its symbol") {
+#define REINS_FUNCTION(name, symbol, parameters) \
+  CHECK(agrees<decltype(nvml::functions::name), decltype(&(symbol))>);
+  REINS_NVML_FUNCTIONS(REINS_FUNCTION)
+#undef REINS_FUNCTION
+}
+
+TEST_CASE("each constant has the header's value") {
+#define REINS_CONSTANT(name, theirs, value) CHECK(cu::name == static_cast<int>(theirs));
+  REINS_CUDA_CONSTANTS(REINS_CONSTANT)
+#undef REINS_CONSTANT
+#define REINS_CONSTANT(name, theirs, value) CHECK(nvml::name == static_cast<int>(theirs));
+  REINS_NVML_CONSTANTS(REINS_CONSTANT)
+#undef REINS_CONSTANT
+}
+
+TEST_CASE("each struct has the header's layout") {
+  CHECK(same_size<CUuuid>);
+  REINS_CHECK_FIELD(CUuuid, bytes, bytes);
+
+  CHECK(same_size<nvmlPciInfo_t>);
+  REINS_CHECK_FIELD(nvmlPciInfo_t, busIdLegacy, short_address);
+  REINS_CHECK_FIELD(nvmlPciInfo_t, domain, domain);
+  REINS_CHECK_FIELD(nvmlPciInfo_t, bus, bus);
+  REINS_CHECK_FIELD(nvmlPciInfo_t, device, slot);
+  REINS_CHECK_FIELD(nvmlPciInfo_t, pciDeviceId, device_id);
+  REINS_CHECK_FIELD(nvmlPciInfo_t, pciSubSystemId, subsystem_id);
+  REINS_CHECK_FIELD(nvmlPciInfo_t, busId, address);
+
+  CHECK(same_size<nvmlMemory_t>);
+  REINS_CHECK_FIELD(nvmlMemory_t, total, total);
+  REINS_CHECK_FIELD(nvmlMemory_t, free, free);
+  REINS_CHECK_FIELD(nvmlMemory_t, used, used);
+
+  CHECK(same_size<nvmlMemory_v2_t>);
+  REINS_CHECK_FIELD(nvmlMemory_v2_t, version, version);
+  REINS_CHECK_FIELD(nvmlMemory_v2_t, total, total);
+  REINS_CHECK_FIELD(nvmlMemory_v2_t, reserved, reserved);
+  REINS_CHECK_FIELD(nvmlMemory_v2_t, free, free);
+  REINS_CHECK_FIELD(nvmlMemory_v2_t, used, used);
+
+  CHECK(same_size<nvmlUtilization_t>);
+  REINS_CHECK_FIELD(nvmlUtilization_t, gpu, gpu);
+  REINS_CHECK_FIELD(nvmlUtilization_t, memory, memory);
+
+  CHECK(same_size<nvmlProcessInfo_v1_t>);
+  REINS_CHECK_FIELD(nvmlProcessInfo_v1_t, pid, pid);
+  REINS_CHECK_FIELD(nvmlProcessInfo_v1_t, usedGpuMemory, bytes);
+
+  CHECK(same_size<nvmlProcessInfo_v2_t>);
+  REINS_CHECK_FIELD(nvmlProcessInfo_v2_t, pid, pid);
+  REINS_CHECK_FIELD(nvmlProcessInfo_v2_t, usedGpuMemory, bytes);
+  REINS_CHECK_FIELD(nvmlProcessInfo_v2_t, gpuInstanceId, gpu_instance);
+  REINS_CHECK_FIELD(nvmlProcessInfo_v2_t, computeInstanceId, compute_instance);
+}
+
+TEST_CASE("NVIDIA's own stub exports each driver symbol") {
+  if (!support::optional(*REINS_PATH_REAL_STUB != '\0', "the toolkit's stub library")) return;
+  support::isolated({}, [] {
+    void* const stub = dlopen(REINS_PATH_REAL_STUB "/libcuda.so.1", RTLD_LAZY);
+    REQUIRE(stub != nullptr);
+#define REINS_FUNCTION(name, function, suffix, version, parameters) \
+  CHECK(dlsym(stub, #function #suffix) != nullptr);
+    REINS_CUDA_FUNCTIONS(REINS_FUNCTION)
+#undef REINS_FUNCTION
+  });
+}
