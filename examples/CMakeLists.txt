@@ -50,3 +50,6 @@ foreach(program text_cnn wgan_gp)
   target_link_libraries(${program} PRIVATE ${program}_data libtorch::all)
   add_dependencies(examples ${program})
 endforeach()
+
+add_subdirectory(reins)
+add_dependencies(examples reins_cli)

@@ -1,0 +1,11 @@
+# The command line. It needs neither LibTorch nor the CUDA toolkit, and links no CUDA library.
+
+find_package(nlohmann_json 3.9 REQUIRED)
+find_path(REINS_CLI11_INCLUDE CLI/CLI.hpp REQUIRED)
+
+add_executable(reins_cli
+  gpu_survey.cpp gpus_command.cpp gpus_json.cpp gpus_text.cpp input.cpp main.cpp snapshot.cpp
+  terminal.cpp)
+set_target_properties(reins_cli PROPERTIES OUTPUT_NAME reins)
+target_include_directories(reins_cli SYSTEM PRIVATE ${REINS_CLI11_INCLUDE})
+target_link_libraries(reins_cli PRIVATE reins_program nlohmann_json::nlohmann_json)

@@ -1,0 +1,95 @@
+#include "gpu_survey.hpp"
+
+#include <cstdlib>
+#include <future>
+#include <reins/gpu/devices.hpp>
+#include <reins/gpu/view.hpp>
+#include <thread>
+#include <utility>
+
+namespace cli {
+namespace {
+
+std::optional<std::string> variable(const char* name) {
+  const char* const value = std::getenv(name);
+  return value != nullptr ? std::optional<std::string>{value} : std::nullopt;
+}
+
+driver_facts facts_of(const reins::driver_info& driver) {
+  driver_facts facts{driver.usable(), driver.state == reins::driver_state::stub};
+  if (driver.cuda_version != 0) {
+    facts.cuda = std::to_string(driver.cuda_version / 1000) + '.' +
+                 std::to_string(driver.cuda_version % 1000 / 10);
+  }
+  return facts;
+}
+
+/// NVML can hang on a sick GPU, as nvidia-smi does. Its thread is then left behind.
+std::optional<reins::gpu_list> list_gpus_within(std::chrono::milliseconds timeout) {
+  std::packaged_task<reins::gpu_list()> task{[] { return reins::list_gpus(); }};
+  std::future<reins::gpu_list> answer = task.get_future();
+  std::thread asker{std::move(task)};
+  if (answer.wait_for(timeout) == std::future_status::timeout) {
+    asker.detach();
+    return std::nullopt;
+  }
+  asker.join();
+  return answer.get();
+}
+
+/// For a machine on which no mask can show a GPU.
+void show_none(reins::gpu_view& view) {
+  view.gpus.clear();
+  view.exact = true;
+}
+
+}  // namespace
+
+gpu_survey survey_machine(bool probe, std::chrono::milliseconds timeout) {
+  gpu_survey survey{reins::find_driver()};
+  survey.driver = facts_of(*survey.loaded);
+  survey.variables = {variable("CUDA_VISIBLE_DEVICES"), variable("CUDA_DEVICE_ORDER")};
+
+  if (std::optional<reins::gpu_list> list = list_gpus_within(timeout)) {
+    survey.list = std::move(*list);
+    survey.view =
+        probe ? reins::probe_gpu_view(survey.list, timeout) : reins::current_gpu_view(survey.list);
+    // CUDA was asked and failed or hung, so even the mask's count may not hold.
+    if (probe && !survey.view.settled()) survey.view.exact = false;
+  } else {
+    // The thread that hangs may hold locks, so this neither forks nor calls the driver.
+    survey.list.problem = "NVML did not answer in time: check the GPUs, or raise --timeout";
+    survey.view = reins::read_gpu_mask(survey.variables.mask, survey.list);
+  }
+  survey.driver.version = survey.list.driver_version;
+
+  if (survey.driver.absent()) {
+    show_none(survey.view);
+  } else if (!survey.list.complete) {
+    survey.view.warnings.push_back("the list of GPUs may be incomplete: " + survey.list.problem);
+  }
+  return survey;
+}
+
+gpu_survey survey_snapshot(const snapshot& taken) {
+  gpu_survey survey{std::nullopt, taken.driver, taken.environment.value_or(cuda_variables{})};
+  // The list gets no driver version: with one, it would be taken to hold every MIG instance.
+  if (taken.gpus) survey.list = {*taken.gpus, true};
+  reins::gpu_view& view = survey.view = reins::read_gpu_mask(survey.variables.mask, survey.list);
+
+  if (taken.driver.absent() || (taken.gpus && taken.gpus->empty())) {
+    show_none(view);
+    return survey;
+  }
+  if (!taken.environment) {
+    view.warnings.emplace_back("the snapshot has no environment, so the mask is taken as unset");
+  }
+  if (taken.driver.error != 0) {
+    view.exact = view.exact && view.gpus.empty();
+    view.warnings.push_back("CUDA gave error " + std::to_string(taken.driver.error) +
+                            " at start-up, so a program may see no GPU");
+  }
+  return survey;
+}
+
+}  // namespace cli

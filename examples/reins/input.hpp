@@ -1,0 +1,26 @@
+// Reads a JSON file as people save it.
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <stdexcept>
+#include <string>
+
+namespace cli {
+
+/// A file that cannot be used. The exit status is 2.
+class bad_input : public std::runtime_error {
+ public:
+  bad_input(const std::string& file, const std::string& cause)
+      : std::runtime_error(file_label(file) + ": " + cause) {}
+
+  [[nodiscard]] static std::string file_label(const std::string& file) {
+    return file == "-" ? "standard input" : file;
+  }
+};
+
+/// `file` is a path, or "-" for standard input. It holds UTF-8, or UTF-16 or UTF-32 with a
+/// byte-order mark, and may have comments. Each number and boolean comes back as a string, as it
+/// was written, so that the version 460.80 keeps its zero. Throws bad_input.
+[[nodiscard]] nlohmann::json read_json(const std::string& file);
+
+}  // namespace cli

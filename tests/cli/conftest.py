@@ -1,0 +1,87 @@
+"""Runs the command line as a user would."""
+
+import csv
+import json
+import os
+import re
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+SHARED = Path(os.environ.get("REINS_DATA_DIR") or ROOT.parent / "shared").resolve()
+
+
+def lacking(reason):
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
+@dataclass
+class Reins:
+    path: Path
+    env: dict[str, str]
+
+    def run(self, *words, status=0, given=b"", **options):
+        """Standard output if it succeeds, and otherwise standard error."""
+        done = subprocess.run(
+            [self.path, *words], env=self.env, input=given, stderr=subprocess.PIPE, timeout=60,
+            check=False, **{"stdout": subprocess.PIPE, **options},
+        )  # fmt: skip
+        assert done.returncode == status, done
+        assert not (done.stdout if status else done.stderr), done
+        return (done.stderr if status else done.stdout).decode()
+
+    def json(self, *flags, **options):
+        return json.loads(self.run("gpus", "--json", *flags, **options))
+
+    def table(self, *flags, **options):
+        """The rows of `reins gpus`, cut where the headings start."""
+        head, *lines = self.run("gpus", *flags, **options).split("\n\n")[1].splitlines()
+        headings = list(re.finditer(r"\S+( \S+)*", head))
+        ends = [heading.start() for heading in headings[1:]] + [None]
+        columns = list(zip(headings, ends, strict=True))
+        return [{h[0]: line[h.start() : end].rstrip() for h, end in columns} for line in lines]
+
+    def use(self, name, machine=""):
+        """Puts a stand-in driver, or the toolkit's stub, ahead of the system's."""
+        folder = os.environ.get(f"REINS_PATH_{name}")
+        if not folder:
+            # The stub comes with a toolkit or from conda-forge, and both are optional.
+            (pytest.skip if name == "REAL_STUB" else lacking)(f"REINS_PATH_{name} is empty")
+        self.env.update(LD_LIBRARY_PATH=folder, STAND_IN_MACHINE=machine)
+        return Path(folder)
+
+    def skip_if_installed(self, library):
+        load = [sys.executable, "-c", f"import ctypes; ctypes.CDLL({library!r})"]
+        if subprocess.run(load, env=self.env, capture_output=True, check=False).returncode == 0:
+            pytest.skip(f"this machine has a {library} of its own")
+
+
+@pytest.fixture
+def reins():
+    ours = ("CUDA_", "STAND_IN_", "LD_LIBRARY_PATH")
+    env = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+    return Reins(Path(os.environ.get("REINS_CLI", ROOT / "build" / "bin" / "reins")), env)
+
+
+@pytest.fixture
+def shared():
+    if not (SHARED / "compatibility" / "masks.csv").exists():
+        lacking(f"compatibility/masks.csv is not in {SHARED}; set REINS_DATA_DIR")
+    return SHARED
+
+
+@pytest.fixture
+def masks(shared):
+    """Each row of masks.csv, with its `mask` and, where it lists them, its `devices`."""
+    with (shared / "compatibility" / "masks.csv").open(newline="") as file:
+        rows = list(csv.DictReader(file))
+    for row in rows:
+        listed = row["expected_visible"].replace("none", "")
+        undisputed = row["basis"] != "disputed" and listed != "mig"
+        row["mask"] = None if row["value"] == "<unset>" else row["value"]
+        row["devices"] = [int(word) for word in listed.split()] if undisputed else None
+    return rows
