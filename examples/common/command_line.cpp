@@ -47,6 +47,44 @@ void add_cpu_flags(CLI::App& app, cpu_options& cpu) {
       ->excludes(threads, hard, wait);
 }
 
+/// Every spelling of "none" makes the same claim on a plan, and any other choice clashes with it.
+bool names_no_gpu(const reins::visible_gpus& choice) {
+  reins::plan plan;
+  reins::visible_gpus::none().declare(plan);
+  try {
+    choice.declare(plan);
+    return true;
+  } catch (const reins::invalid_request&) {
+    return false;
+  }
+}
+
+void add_gpu_flags(CLI::App& app, gpu_options& gpu) {
+  app.option_defaults()->group("GPU use");
+  auto* list = app.add_option_function<std::string>(
+      "--gpus",
+      [&](const std::string& text) {
+        try {
+          gpu.visible.emplace(text);
+        } catch (const reins::invalid_request& error) {
+          throw CLI::ValidationError{"--gpus", error.what()};
+        }
+        gpu.wanted = !names_no_gpu(*gpu.visible);
+      },
+      "The GPUs to see, such as 1, GPU-b3, auto or none; training takes the first");
+  // Callbacks run in the order of these definitions, so this one finds the list.
+  auto* order = app.add_option_function<std::string>(
+      "--gpu-order",
+      [&](const std::string& name) {
+        if (name == "cuda") return;
+        gpu.visible = gpu.visible.value_or(reins::visible_gpus::all()).in_nvidia_smi_order();
+      },
+      "Whose order the indices follow");
+  list->type_name("LIST");
+  order->check(CLI::IsMember({"cuda", "nvidia-smi"}))->default_str("cuda");
+  app.get_option("--stock")->excludes(list, order);
+}
+
 void add_training_flags(CLI::App& app, common_options& options) {
   app.option_defaults()->group("Data");
   app.add_option("--data", options.data, "Your own file, or a folder with the standard dataset")
@@ -104,6 +142,7 @@ void parse_command_line(CLI::App& app, common_options& options, int argc, char**
   options.out = std::filesystem::path{"runs"} / options.program;
   options.resume_command = resume_command({argv, static_cast<std::size_t>(argc)});
   add_cpu_flags(app, options.cpu);
+  add_gpu_flags(app, options.gpu);
   add_training_flags(app, options);
   add_run_flags(app, options);
   app.get_formatter()->column_width(32);

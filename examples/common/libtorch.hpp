@@ -1,7 +1,6 @@
-// The plumbing that needs LibTorch: the device, the seed, errors, and tensors in checkpoints.
+// The plumbing that needs LibTorch: the seed, errors, and tensors in checkpoints.
 #pragma once
 
-#include <torch/cuda.h>
 #include <torch/nn/module.h>
 #include <torch/optim/adam.h>
 #include <torch/utils.h>
@@ -17,18 +16,6 @@
 #include <vector>
 
 namespace examples {
-
-/// `name` is auto, cpu or cuda.
-[[nodiscard]] inline torch::Device choose_device(const std::string& name) {
-  if (name == "cpu") return torch::kCPU;
-  if (torch::cuda::is_available()) return torch::kCUDA;
-  if (name == "auto") return torch::kCPU;
-  throw std::runtime_error{
-      at::hasCUDA() ? "--device cuda: LibTorch finds no GPU. Check nvidia-smi and "
-                      "CUDA_VISIBLE_DEVICES, or use --device cpu."
-                    : "--device cuda: LibTorch finds no GPU, because this build of it has no CUDA. "
-                      "Build on one that has, or use --device cpu."};
-}
 
 /// Seeds every device for one step. The random state is then a function of the seed and the step,
 /// so a checkpoint needs no generator's private bytes, which differ by device and release.

@@ -10,7 +10,7 @@
 
 namespace examples {
 
-/// What the user asks of reins.
+/// What the user asks of reins for the CPUs.
 struct cpu_options {
   bool stock = false;
   reins::cpu_threads threads{};
@@ -18,10 +18,16 @@ struct cpu_options {
   std::optional<reins::hard_cap> cap;
 };
 
+struct gpu_options {
+  std::optional<reins::visible_gpus> visible;
+  bool wanted = false;  ///< --gpus asks for at least one.
+};
+
 struct common_options {
   std::string program;
   std::string resume_command;  ///< This command line, changed to continue the run.
   cpu_options cpu;
+  gpu_options gpu;
   std::string device = "auto";
 
   std::filesystem::path data;

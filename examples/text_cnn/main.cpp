@@ -3,6 +3,7 @@
 #include <iostream>
 #include <reins/reins.hpp>
 
+#include "common/device.hpp"
 #include "common/libtorch.hpp"
 #include "common/session.hpp"
 #include "common/shuffle.hpp"
@@ -82,6 +83,7 @@ int train(const options& args, const corpus& data, torch::Device device) {
   classifier average{words, std::ssize(data.classes), args.embedding, args.maps};
   model.to(device);
   average.to(device);
+  examples::print_places(model.parameters());
   torch::optim::Adam adam{model.parameters(), args.learning_rate};
   best_epoch best;
 
@@ -147,11 +149,13 @@ int train(const options& args, const corpus& data, torch::Device device) {
 int main(int argc, char** argv) try {
   const text_cnn::options args = text_cnn::parse_options(argc, argv);
   const examples::cpu_options& cpu = args.cpu;
-  const auto limits = cpu.stock
-                          ? reins::limits{}
-                          : reins::limits{reins::relaunch{argv}, cpu.threads, cpu.wait, cpu.cap};
+  auto limits = cpu.stock ? reins::limits{}
+                          : reins::limits{reins::relaunch{argv}, args.gpu.visible, cpu.threads,
+                                          cpu.wait, cpu.cap};
+  const torch::Device device = examples::choose_device(args);
+  // CUDA has now started and has no context yet, so the wait policy reaches the first one.
+  if (device.is_cuda()) limits.refresh();
 
-  const torch::Device device = examples::choose_device(args.device);
   text_cnn::collection loaded = text_cnn::load_documents(args.data, args.format, args.mirror);
   for (const std::string& note : loaded.notes) std::cerr << note << '\n';
   const text_cnn::corpus data =

@@ -5,7 +5,9 @@
 #include <optional>
 #include <reins/reins.hpp>
 #include <thread>
+#include <vector>
 
+#include "common/device.hpp"
 #include "common/libtorch.hpp"
 #include "common/session.hpp"
 #include "common/shuffle.hpp"
@@ -65,6 +67,12 @@ class gan {
     return torch::randn({count, noise_size}, device_);
   }
 
+  [[nodiscard]] std::vector<torch::Tensor> parameters() const {
+    std::vector<torch::Tensor> all = generator_->parameters();
+    for (const torch::Tensor& each : critic_->parameters()) all.push_back(each);
+    return all;
+  }
+
   [[nodiscard]] nlohmann::json save() const {
     return {{"generator", examples::pack(*generator_, generator_adam_)},
             {"critic", examples::pack(*critic_, critic_adam_)}};
@@ -111,6 +119,7 @@ int train(const options& args, images& data, torch::Device device) {
 
   torch::manual_seed(args.seed);
   gan model{args, pixels.size(1), device};
+  examples::print_places(model.parameters());
   const torch::Tensor grid_noise = model.noise(grid_columns * grid_rows);
   const auto write_samples = [&](const std::string& name) {
     write_grid(args.out / name, model.sample(grid_noise, data), grid_columns);
@@ -155,11 +164,13 @@ int train(const options& args, images& data, torch::Device device) {
 int main(int argc, char** argv) try {
   const wgan_gp::options args = wgan_gp::parse_options(argc, argv);
   const examples::cpu_options& cpu = args.cpu;
-  const auto limits = cpu.stock
-                          ? reins::limits{}
-                          : reins::limits{reins::relaunch{argv}, cpu.threads, cpu.wait, cpu.cap};
+  auto limits = cpu.stock ? reins::limits{}
+                          : reins::limits{reins::relaunch{argv}, args.gpu.visible, cpu.threads,
+                                          cpu.wait, cpu.cap};
+  const torch::Device device = examples::choose_device(args);
+  // CUDA has now started and has no context yet, so the wait policy reaches the first one.
+  if (device.is_cuda()) limits.refresh();
 
-  const torch::Device device = examples::choose_device(args.device);
   const std::filesystem::path file = wgan_gp::find_images(args.data, args.mirror);
   wgan_gp::images data = wgan_gp::read_idx(file);
   std::cout << data.count << " images of " << data.height << 'x' << data.width << " from "

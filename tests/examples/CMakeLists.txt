@@ -10,10 +10,11 @@ target_link_libraries(example_tests PRIVATE
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O0)
 reins_add_tests(example_tests)
 
-foreach(subject checkpoints data demo programs)
+set(environment REINS_BUILD_DIR=${PROJECT_BINARY_DIR} REINS_LIBTORCH=${REINS_LIBTORCH}
+                REINS_PATH_STAND_IN=${REINS_PATH_STAND_IN})
+foreach(subject checkpoints data demo gpus programs)
   add_test(NAME examples/${subject} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
            COMMAND ${REINS_PYTHON} -B -m pytest -q -rs -p no:cacheprovider
                    ${CMAKE_CURRENT_SOURCE_DIR}/test_${subject}.py)
-  set_tests_properties(examples/${subject} PROPERTIES
-    ENVIRONMENT REINS_BUILD_DIR=${PROJECT_BINARY_DIR} TIMEOUT 600)
+  set_tests_properties(examples/${subject} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 600)
 endforeach()
