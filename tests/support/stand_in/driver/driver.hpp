@@ -133,7 +133,7 @@ Value& out(Value* pointer) {
 }
 
 template <class Map>
-auto& lookup(Map& objects, typename Map::key_type handle,
+auto& lookup(Map& objects, const typename Map::key_type& handle,
              CUresult otherwise = CUDA_ERROR_INVALID_HANDLE) {
   const auto found = objects.find(handle);
   require(found != objects.end(), otherwise);

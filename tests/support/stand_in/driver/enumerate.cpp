@@ -1,6 +1,7 @@
 // CUDA_DEVICE_ORDER, CUDA_VISIBLE_DEVICES and MIG.
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 #include "stand_in/driver/driver.hpp"
 
@@ -17,8 +18,9 @@ std::vector<unit> in_order(const machine& host, const char* device_order) {
     if (host.gpus.at(i).state == gpu_state::ok) gpus.push_back({i, 0});
   }
   if (device_order == nullptr || std::string_view(device_order) == "FASTEST_FIRST") {
-    std::stable_sort(gpus.begin(), gpus.end(), [&](unit a, unit b) {
-      return host.gpus.at(a.gpu).speed > host.gpus.at(b.gpu).speed;
+    std::sort(gpus.begin(), gpus.end(), [&](unit a, unit b) {
+      return std::pair(-host.gpus.at(a.gpu).speed, a.gpu) <
+             std::pair(-host.gpus.at(b.gpu).speed, b.gpu);
     });
   } else {
     require(std::string_view(device_order) == "PCI_BUS_ID", CUDA_ERROR_INVALID_DEVICE);

@@ -29,6 +29,7 @@ process_entry process(long pid, std::uint64_t bytes, std::size_t instance) {
 std::vector<process_entry> processes(const machine& host, unit which) {
   std::vector<process_entry> list;
   const gpu& card = host.gpus.at(which.gpu);
+  list.reserve(card.processes + 1);
   for (unsigned i = 0; i < host.foreign_processes(which); ++i) {
     list.push_back(
         process(first_foreign_pid + i, card.used / card.processes, card.instances > 0 ? 1 : 0));
