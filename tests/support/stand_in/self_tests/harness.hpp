@@ -39,10 +39,6 @@ namespace harness {
 inline void on_machine(const std::string& settings, const std::function<void()>& body,
                        const std::string& folder = REINS_PATH_STAND_IN,
                        int line = __builtin_LINE()) {
-  // An inherited LD_LIBRARY_PATH would come later in the child's environment, and so win.
-  for (const char* name : {"LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER"}) {
-    unsetenv(name);
-  }
   support::isolated({"LD_LIBRARY_PATH=" + folder, "STAND_IN_MACHINE=" + settings}, body, line);
 }
 
