@@ -25,3 +25,8 @@ if(REINS_PATH_OPENBLAS_PTHREADS)
     bench_flags OpenMP::OpenMP_CXX ${REINS_PATH_OPENBLAS_PTHREADS})
   add_dependencies(benchmarks bench_rivals)
 endif()
+
+if(REINS_PATH_STAND_IN AND TARGET reins_stand_in_paths)
+  include(gpu.cmake)
+  add_dependencies(benchmarks reins_stand_in_paths)
+endif()

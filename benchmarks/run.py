@@ -6,11 +6,15 @@ import argparse
 from pathlib import Path
 
 import cpu
+import gpu
 
 BENCHMARKS = {
     each.__name__: each
-    for each in (cpu.budget, cpu.waits, cpu.layouts, cpu.quota, cpu.rivals, cpu.setup, cpu.include)
-}
+    for each in (
+        cpu.budget, cpu.waits, cpu.layouts, cpu.quota, cpu.rivals, cpu.setup, cpu.include,
+        gpu.gpu_waits,
+    )
+}  # fmt: skip
 
 
 def main() -> None:
