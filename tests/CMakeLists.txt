@@ -40,7 +40,9 @@ reins_add_tests(reins_tests)
 
 add_subdirectory(gpu)
 
+add_subdirectory(gpu/contract)
 if(NOT REINS_SANITIZE)
+  add_subdirectory(dev)
   add_subdirectory(packaging)
 endif()
 if(REINS_LIBTORCH)

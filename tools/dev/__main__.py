@@ -11,6 +11,7 @@ import re
 import sys
 from pathlib import Path
 
+import gpu
 import lint
 import project
 import wheels
@@ -89,6 +90,10 @@ def _parse() -> argparse.Namespace:
 
     bench = commands.add_parser("bench", help="run the benchmarks, or those named", add_help=False)
     bench.set_defaults(action=_bench)
+
+    on_gpu = commands.add_parser("gpu", help="run the contract tests and benchmarks on a real GPU")
+    gpu.add_arguments(on_gpu)
+    on_gpu.set_defaults(action=gpu.run)
 
     check = commands.add_parser("lint", help="check formatting, lints and types")
     check.add_argument("--fix", action="store_true", help="reformat in place; no clang-tidy")

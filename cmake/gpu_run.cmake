@@ -1,0 +1,10 @@
+# What `./dev gpu` builds: the programs that need nothing but cuda.h and, if it is there, LibTorch.
+
+include(${CMAKE_CURRENT_LIST_DIR}/cuda.cmake)
+if(NOT REINS_CUDA_INCLUDE)
+  message(FATAL_ERROR "cuda.h was not found: set CUDA_HOME to the CUDA toolkit's folder")
+endif()
+
+enable_testing()
+add_subdirectory(tests/gpu/contract)
+include(${PROJECT_SOURCE_DIR}/benchmarks/gpu.cmake)

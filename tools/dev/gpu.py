@@ -1,0 +1,113 @@
+"""Runs the contract tests and the GPU benchmarks on this machine's GPU, in under ten minutes.
+
+It installs nothing, uses no network, and writes one results file as it goes.
+"""
+
+from __future__ import annotations
+
+import argparse
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import gpu_hardware
+import gpu_masks
+import gpu_setup
+from gpu_commands import Runner
+from gpu_results import Item, Results
+from gpu_steps import benchmark, cases
+from workspace import BUILD, DevError
+
+_SECONDS = 540
+_SETUP_SECONDS = 90
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    weight: int  # Its share of the time that is left when it starts.
+    run: Callable[[Runner], Iterable[Item]]
+
+
+def _libtorch_cases(runner: Runner) -> Iterator[Item]:
+    if gpu_setup.find_libtorch():
+        yield from cases(runner, "gpu_libtorch")
+    else:
+        text = "needs a CUDA build of PyTorch in python3, or of LibTorch in LIBTORCH"
+        yield {"name": "LibTorch's cases", "status": "skipped", "text": text}
+
+
+STEPS = (
+    Step("contract", 3, lambda runner: cases(runner, "gpu_contract")),
+    Step("masks", 2, gpu_masks.rows),
+    Step("libtorch", 3, _libtorch_cases),
+    Step("gpu_waits", 3, lambda runner: benchmark(runner, "gpu_waits")),
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    names = " ".join(step.name for step in STEPS)
+    parser.description = __doc__
+    add = parser.add_argument
+    add("steps", nargs="*", help=f"of: {names} (default: all)")
+    add(
+        "--out", type=Path, metavar="FILE", help="default build/gpu/results.json, or rehearsal.json"
+    )
+    add("--build", type=Path, metavar="DIR", default=BUILD / "gpu", help="default build/gpu")
+    add("--seconds", type=int, default=_SECONDS, help=f"for all of it (default: {_SECONDS})")
+    add("--quick", action="store_true", help="benchmarks too short for their figures to count")
+    add("--rehearse", action="store_true", help="on the stand-in driver: not a GPU result")
+    add("--stand-in", type=Path, metavar="DIR", help="rehearse on one that is built already")
+
+
+def _run_steps(runner: Runner, steps: list[Step], results: Results, end: float) -> None:
+    for at, step in enumerate(steps):
+        start = time.monotonic()
+        runner.allow((end - start) * step.weight / sum(later.weight for later in steps[at:]))
+        results.begin(step.name)
+        try:
+            for item in step.run(runner):
+                results.add(item)
+        except Exception as error:  # Whatever it is, the other steps still run.
+            text = str(error) if isinstance(error, DevError) else repr(error)
+            results.add({"name": "the step itself", "status": "failed", "text": text})
+        results.end(time.monotonic() - start)
+
+
+def run(args: argparse.Namespace) -> None:
+    names = [step.name for step in STEPS]
+    if unknown := [name for name in args.steps if name not in names]:
+        raise DevError(f"no step {', '.join(unknown)}; there are: {', '.join(names)}")
+    if args.seconds < 1:
+        raise DevError(f"--seconds must be at least 1, not {args.seconds}")
+    if args.stand_in and not args.rehearse:
+        raise DevError("--stand-in is for a rehearsal: add --rehearse")
+    # Unwinding is what ends the commands, which are in process groups of their own.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+
+    runner = Runner(args.build.resolve(), args.quick)
+    if args.rehearse:
+        runner.allow(_SECONDS)
+        gpu_setup.require_tools(runner)
+        gpu_setup.use_stand_in(runner, args.stand_in)
+    start = time.monotonic()
+    runner.allow(min(_SETUP_SECONDS, args.seconds))
+    hardware = gpu_hardware.find(runner, args.rehearse)
+    gpu_setup.require_tools(runner)
+    libtorch = gpu_setup.find_libtorch()
+    software = gpu_setup.describe_software(runner, libtorch)
+    gpu_setup.configure(runner, libtorch)
+
+    out = args.out or runner.folder / ("rehearsal.json" if args.rehearse else "results.json")
+    facts = {"quick": args.quick, "hardware": hardware, "software": software}
+    try:
+        results = Results(out, runner.folder, args.rehearse, facts)
+    except OSError as error:
+        raise DevError(f"cannot write the results to {out}: {error.strerror}") from error
+    steps = [step for step in STEPS if step.name in (args.steps or names)]
+    _run_steps(runner, steps, results, start + args.seconds)
+    if not results.finish(time.monotonic() - start):
+        raise DevError("some steps failed")

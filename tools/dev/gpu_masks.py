@@ -1,0 +1,272 @@
+"""Starts CUDA under each kind of mask, and records what it shows beside what reins reads.
+
+Masks are written for the GPUs at hand, and none is tried that could show a GPU outside the
+inherited mask.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from gpu_commands import Runner
+from gpu_hardware import kept_awake
+from gpu_results import Item
+from workspace import DevError
+
+_VARIABLE = "CUDA_VISIBLE_DEVICES"
+_UNSET = "<unset>"
+# The answers of cuInit that judge a mask: success, no device, and an invalid device.
+_VERDICT_CODES = (0, 100, 101)
+
+# In a template, {a}, {b} and {c} are the indices of inherited GPUs, and {past} is the first index
+# that is out of range. {A} and {B} are UUIDs, and {short_A} and {short_B} their unique starts.
+# {M} and {N} are MIG instances. {zero}, {one} and {everything} are empty: they mark a mask that
+# some reading takes for index 0, for index 1, or for every GPU.
+_ROWS = {
+    "unset": _UNSET + "{everything}",
+    "empty": "",
+    "an index": "{a}",
+    "a later index": "{b}",
+    "two indices": "{a},{b}",
+    "indices out of order": "{b},{a}",
+    "indices with a gap": "{a},{c}",
+    "-1": "-1",
+    "-1 after an index": "{a},-1",
+    "-1 between indices": "{a},-1,{b}",
+    "out of range": "{past}",
+    "out of range, then valid": "{past},{a}",
+    "valid, then out of range": "{a}, {past}",
+    "out of range between indices": "{b}, {past}, {a}",
+    "a blank before an index": "{b}, {a}",
+    "blanks round an index": " {a} ",
+    "text after the digits": "{a}gpu2",
+    "text after the digits, in a list": "{a}gpu2,{b}ampere",
+    "a repeat": "{a},{a}",
+    "a repeat after a blank": "{a}, {a}",
+    "a repeat later on": "{a}, {b}, {a}",
+    "a plus sign": "+{a}",
+    "minus zero": "-0{zero}",
+    "a trailing comma": "{a},",
+    "a leading comma": ",{a}{zero}",
+    "one blank": " {zero}",
+    "a blank as separator": "{a} {a}",
+    "a semicolon as separator": "{a};{a}",
+    "a fraction": "{a}.5",
+    "a leading zero": "0{digit}",
+    "words": "one,{a}{zero}",
+    "all": "all{everything}",
+    "NoDevFiles": "NoDevFiles{zero}",
+    "quotes": '"{a}"{zero}',
+    "overflow": "99999999999999999999{zero}",
+    "a UUID": "{A}",
+    "the start of a UUID": "{short_A}",
+    "UUIDs out of order": "{B},{A}",
+    "an ambiguous start": "{ambiguous}",
+    "an ambiguous start between UUIDs": "{short_A},{ambiguous},{short_B}",
+    "an unknown UUID, then valid": "GPU-ffffffff-ffff,{short_A}",
+    "two spellings of one GPU": "{A},{short_A}",
+    "an index after a UUID": "{short_A}, {b}",
+    "its own index after a UUID": "{short_A}, {a}",
+    "a UUID after an index": "{a},{short_B}",
+    "its own UUID after an index": "{a},{short_A}",
+    "gpu- in lower case": "{lower_A}{zero}",
+    "an unknown MIG instance": "MIG-ffffffff-ffff-ffff-ffff-ffffffffffff",
+    "a MIG instance": "{M}",
+    "two MIG instances": "{M},{N}",
+}
+
+_NEEDS = {
+    "a": "a whole GPU that is inherited by its index",
+    "b": "two GPUs that are inherited by their indices",
+    "c": "three GPUs that are inherited by their indices",
+    "A": "a whole GPU",
+    "B": "two GPUs",
+    "M": "a MIG instance",
+    "N": "two MIG instances",
+    "digit": "an inherited index below 8, which is the same in octal",
+    "ambiguous": "two GPUs whose UUIDs start alike",
+    "past": "NVML, to count the GPUs",
+    "zero": "GPU 0 in the inherited mask",
+    "one": "GPUs 0 and 1 in the inherited mask",
+    "everything": "every GPU in the inherited mask",
+}
+
+
+@dataclass(frozen=True)
+class _Dispute:
+    """A mask on which NVIDIA's guide, PyTorch and nvitop disagree. `verdicts` is keyed by what
+    each of `templates` shows, as a template of UUIDs."""
+
+    name: str
+    templates: tuple[str, ...]
+    verdicts: Mapping[tuple[str, ...], str]
+
+
+_DISPUTES = (
+    _Dispute(
+        "a repeat after an invalid index, as in 0,5,0",
+        ("{a},{a}", "{a},{past},{a}"),
+        {
+            ("", "{A}"): "the list ends at the invalid index, and the repeat is not seen",
+            ("", ""): "the repeat is seen, and hides every GPU",
+            ("{A}", "{A}"): "the first GPU is shown, but then a repeat never hides it",
+        },
+    ),
+    _Dispute(
+        "a blank before a UUID, judged by whether a repeat is seen",
+        ("{A},{A}", "{A}, {A}"),
+        {("", ""): "the blank is trimmed", ("", "{A}"): "the blank ends the list"},
+    ),
+    _Dispute(
+        "a blank before another GPU's UUID",
+        ("{A}, {B}",),
+        {("{A} {B}",): "the blank is trimmed", ("{A}",): "the blank ends the list"},
+    ),
+    _Dispute(
+        "a sign alone",
+        ("+{zero}",),
+        {("",): "it is invalid", ("{gpu_0}",): "it is read as 0"},
+    ),
+    _Dispute(
+        "a hexadecimal index",
+        ("0x0{zero}", "0x1{zero}{one}"),
+        {
+            ("{gpu_0}", "{gpu_0}"): "indices are decimal, so 0x1 is 0",
+            ("{gpu_0}", "{gpu_1}"): "it is read as hexadecimal, so 0x1 is 1",
+            ("", ""): "it is invalid",
+        },
+    ),
+    _Dispute(
+        "a UUID's digits in capitals",
+        ("{A}", "{upper_A}"),
+        {("{A}", "{A}"): "case does not matter", ("{A}", ""): "capitals match no GPU"},
+    ),
+)
+
+
+def _observe(runner: Runner, mask: str | None) -> dict[str, Any]:
+    done = runner.run(runner.folder / "bin/gpu_show_mask", limit=20, changes={_VARIABLE: mask})
+    if done.status != 0:
+        raise DevError(f"gpu_show_mask {done.problem()}")
+    return dict(json.loads(done.text.splitlines()[-1]))
+
+
+def _shared_length(one: str, other: str) -> int:
+    return next((i for i in range(len(one)) if one[: i + 1] != other[: i + 1]), len(one))
+
+
+class _Machine:
+    """The inherited GPUs, and the words that templates may use for them."""
+
+    def __init__(self, runner: Runner) -> None:
+        mask = runner.environment.get(_VARIABLE)
+        seen = _observe(runner, mask)
+        self._listed: list[str] = seen["machine"]
+        if mask is not None and len(seen["shown"]) == len(self._listed):
+            mask = None  # It hides nothing, so every index is allowed.
+            seen = _observe(runner, mask)
+        gpus = self._names(seen["shown"])
+        whole = [gpu for gpu in gpus if gpu.startswith("GPU-")]
+        entries = [str(i) for i in range(len(gpus))] if mask is None else seen["entries"]
+        split = any(gpu.startswith("MIG-") for gpu in self._listed)
+        numbered = not split and len(entries) == len(gpus) and all(map(str.isdigit, entries))
+        self._by_index: dict[str, str] = dict(zip(entries, gpus, strict=True)) if numbered else {}
+
+        self.words = dict(zip("abc", self._by_index, strict=False))
+        if small := [index for index in self._by_index if int(index) < 8]:
+            self.words["digit"] = small[0]
+        self.words.update(zip("MN", [gpu for gpu in gpus if gpu not in whole], strict=False))
+        for letter, gpu in zip("AB", whole, strict=False):
+            self.words[letter] = gpu
+            self.words[f"short_{letter}"] = self._unique_start(gpu)
+            self.words[f"lower_{letter}"] = gpu.lower()
+            self.words[f"upper_{letter}"] = gpu.upper()
+        if len(whole) > 1 and (shared := _shared_length(whole[0], whole[1])) > len("GPU-"):
+            self.words["ambiguous"] = whole[0][:shared]
+        count = len(self._listed) or (len(gpus) if mask is None else None)
+        if count is not None:
+            self.words["past"] = str(count)
+        if mask is None:
+            self.words["everything"] = ""
+        for index, word in enumerate(("zero", "one")):
+            if str(index) in self._by_index or (numbered and count == index):
+                self.words[word] = ""
+                self.words[f"gpu_{index}"] = self._by_index.get(str(index), "")
+
+    def _names(self, bare_uuids: list[str]) -> list[str]:
+        return [f"MIG-{u}" if f"MIG-{u}" in self._listed else f"GPU-{u}" for u in bare_uuids]
+
+    def _unique_start(self, gpu: str) -> str:
+        shared = [_shared_length(gpu, other) for other in self._listed if other != gpu]
+        return gpu[: max([5, *shared]) + 1] if self._listed else gpu[:12]
+
+    def attempt(self, runner: Runner, mask: str | None) -> dict[str, Any]:
+        seen = _observe(runner, mask)
+        driver = self._names(seen["shown"])
+        reins = [self._by_index.get(each, each) for each in seen["read"]]
+        return {
+            "mask": mask, "cuInit": seen["code"], "driver": driver, "reins": reins,
+            "exact": seen["exact"],
+        }  # fmt: skip
+
+
+def _is_fault(attempt: Mapping[str, Any]) -> bool:
+    misread = attempt["exact"] and attempt["reins"] != attempt["driver"]
+    return misread or attempt["cuInit"] not in _VERDICT_CODES
+
+
+def _describe(attempt: Mapping[str, Any]) -> str:
+    driver, reins = (", ".join(attempt[side]) or "none" for side in ("driver", "reins"))
+    return (
+        f"{attempt['mask']!r}: the driver shows {driver} (cuInit gives {attempt['cuInit']}); "
+        f"reins reads {reins}{'' if attempt['exact'] else ', and says that it is not sure'}"
+    )
+
+
+def _row(runner: Runner, machine: _Machine, name: str, *templates: str) -> Item:
+    try:
+        masks = [template.format_map(machine.words) for template in templates]
+    except KeyError as word:
+        need = _NEEDS[word.args[0].rpartition("_")[2]]
+        return {"name": name, "status": "skipped", "text": f"needs {need}"}
+    if runner.seconds_left() == 0:
+        return {"name": name, "status": "not run"}
+    try:
+        attempts = [machine.attempt(runner, None if mask == _UNSET else mask) for mask in masks]
+    except DevError as error:
+        return {"name": name, "status": "failed", "text": f"under {masks}, {error}"}
+    status = "passed" if all(each["exact"] for each in attempts) else "recorded"
+    return {
+        "name": name,
+        "status": "failed" if any(map(_is_fault, attempts)) else status,
+        "text": "\n".join(map(_describe, attempts)),
+        "attempts": attempts,
+    }
+
+
+def _settle(runner: Runner, machine: _Machine, dispute: _Dispute) -> Item:
+    item = _row(runner, machine, f"disputed: {dispute.name}", *dispute.templates)
+    if "attempts" not in item:
+        return item
+    shown = [" ".join(each["driver"]) for each in item["attempts"]]
+    item["verdict"] = None
+    for outcome, verdict in dispute.verdicts.items():
+        if [each.format_map(machine.words) for each in outcome] == shown:
+            item["verdict"] = verdict
+    if item["status"] != "failed":
+        item["status"] = "settled" if item["verdict"] else "undecided"
+    item["text"] = f"{item['verdict'] or 'no known reading fits'}\n{item['text']}"
+    return item
+
+
+def rows(runner: Runner) -> Iterator[Item]:
+    runner.build("gpu_show_mask")
+    with kept_awake(runner):
+        machine = _Machine(runner)
+        for dispute in _DISPUTES:
+            yield _settle(runner, machine, dispute)
+        for name, template in _ROWS.items():
+            yield _row(runner, machine, name, template)
