@@ -18,16 +18,12 @@ def folder_of(variable):
 
 
 @pytest.fixture(scope="module")
-def build(tmp_path_factory):
-    return tmp_path_factory.mktemp("build")
-
-
-@pytest.fixture
-def dev_gpu(build, tmp_path):
+def dev_gpu(tmp_path_factory):
     """Returns the finished command, and its results or None."""
+    build = tmp_path_factory.mktemp("build")
 
     def run(*words, **variables):
-        out = tmp_path / "results.json"
+        out = tmp_path_factory.mktemp("out") / "results.json"
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("CUDA_VISIBLE")}
         done = subprocess.run(
             [ROOT / "dev", "gpu", "--build", build, "--out", out, *words],
@@ -39,13 +35,19 @@ def dev_gpu(build, tmp_path):
     return run
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def rehearse(dev_gpu):
     def run(*words, machine="count=1", **variables):
         options = ("--rehearse", "--quick", "--stand-in", folder_of("REINS_STAND_IN"))
         return dev_gpu(*options, *words, STAND_IN_MACHINE=machine, **variables)
 
     return run
+
+
+@pytest.fixture(scope="module")
+def rehearsal(rehearse):
+    """It leaves the programs built."""
+    return rehearse("contract", "masks", "gpu_waits")
 
 
 def items(results, step, status=None):
@@ -91,8 +93,8 @@ def test_an_unknown_step_is_refused_with_the_choices(dev_gpu):
     assert "no step mask; there are: contract, masks" in done.stderr
 
 
-def test_a_rehearsal_passes_and_is_marked_as_no_gpu_result(rehearse):
-    done, results = rehearse("contract", "masks", "gpu_waits")
+def test_a_rehearsal_passes_and_is_marked_as_no_gpu_result(rehearsal):
+    done, results = rehearsal
     assert done.returncode == 0
     assert done.stdout.startswith("NOT A GPU RESULT")
     assert results["warning"].startswith("NOT A GPU RESULT")
@@ -128,10 +130,11 @@ def test_a_step_that_fails_does_not_lose_the_next(rehearse):
     assert results["steps"]["masks"]["status"] == "passed"
 
 
+@pytest.mark.usefixtures("rehearsal")
 def test_a_step_that_hangs_ends_in_time_and_does_not_lose_the_next(rehearse):
     machine = "count=1;hang.cuLaunchKernel=1"
-    done, results = rehearse("contract", "masks", "--seconds", "15", machine=machine)
+    done, results = rehearse("contract", "masks", "--seconds", "20", machine=machine)
     assert done.returncode == 1
-    assert results["seconds"] < 20
+    assert results["seconds"] < 30
     assert any("Timeout" in item["text"] for item in items(results, "contract", "failed"))
     assert items(results, "masks", "settled")

@@ -23,9 +23,11 @@ inline bool is_stand_in() { return ::dlsym(driver_library(), "stand_in_present")
 
 // cuda.h turns a name such as cuMemAlloc into its present version: here, and at each call.
 #define REINS_SYMBOL_TEXT(symbol) #symbol
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares a member
 #define REINS_REAL_FUNCTION(name) \
   decltype(&::name) name =        \
       reinterpret_cast<decltype(&::name)>(::dlsym(driver_library(), REINS_SYMBOL_TEXT(name)))
+// NOLINTEND(bugprone-macro-parentheses)
 
 /// A function that the driver lacks is null.
 struct real_api {

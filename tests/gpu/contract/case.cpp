@@ -10,7 +10,7 @@
 #include <stdexcept>
 
 #if defined(__SANITIZE_ADDRESS__)
-// glibc's dynamic TLS, which loaded libraries use, confuses the leak checker.
+// GCC 12's leak checker misreads the thread-local storage of a library that was opened late.
 // NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
 extern "C" const char* __asan_default_options() { return "intercept_tls_get_addr=0"; }
 #endif
