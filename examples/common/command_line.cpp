@@ -47,18 +47,6 @@ void add_cpu_flags(CLI::App& app, cpu_options& cpu) {
       ->excludes(threads, hard, wait);
 }
 
-/// Every spelling of "none" makes the same claim on a plan, and any other choice clashes with it.
-bool names_no_gpu(const reins::visible_gpus& choice) {
-  reins::plan plan;
-  reins::visible_gpus::none().declare(plan);
-  try {
-    choice.declare(plan);
-    return true;
-  } catch (const reins::invalid_request&) {
-    return false;
-  }
-}
-
 void add_gpu_flags(CLI::App& app, gpu_options& gpu) {
   app.option_defaults()->group("GPU use");
   auto* list = app.add_option_function<std::string>(
@@ -69,7 +57,7 @@ void add_gpu_flags(CLI::App& app, gpu_options& gpu) {
         } catch (const reins::invalid_request& error) {
           throw CLI::ValidationError{"--gpus", error.what()};
         }
-        gpu.wanted = !names_no_gpu(*gpu.visible);
+        gpu.wanted = !gpu.visible->is_none();
       },
       "The GPUs to see, such as 1, GPU-b3, auto or none; training takes the first");
   // Callbacks run in the order of these definitions, so this one finds the list.

@@ -54,8 +54,6 @@ gpu_survey survey_machine(bool probe, std::chrono::milliseconds timeout) {
     survey.list = std::move(*list);
     survey.view =
         probe ? reins::probe_gpu_view(survey.list, timeout) : reins::current_gpu_view(survey.list);
-    // CUDA was asked and failed or hung, so even the mask's count may not hold.
-    if (probe && !survey.view.settled()) survey.view.exact = false;
   } else {
     // The thread that hangs may hold locks, so this neither forks nor calls the driver.
     survey.list.problem = "NVML did not answer in time: check the GPUs, or raise --timeout";

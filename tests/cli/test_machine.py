@@ -27,6 +27,7 @@ def test_the_toolkits_stub_is_not_taken_for_a_driver(reins):
     found = reins.json()
     assert (found["driver"]["present"], found["driver"]["stub"]) == (False, True)
     assert (found["driver"]["path"], found["visible"]) == (str(stub), [])
+    assert "!!!" not in reins.run("gpus")  # the banner of NVML's stub
 
 
 @pytest.mark.parametrize(

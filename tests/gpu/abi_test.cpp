@@ -72,7 +72,7 @@ constexpr bool same_size =
 
 }  // namespace
 
-#define REINS_CHECK_FIELD(theirs, their_field, own_field)                        \
+#define REINS_CHECK_FIELD(theirs, their_field, own_field)                      \
   CHECK(offsetof(theirs, their_field) == offsetof(ours_t<theirs>, own_field)); \
   CHECK(std::is_same_v<decltype(theirs::their_field), decltype(ours_t<theirs>::own_field)>)
 
@@ -96,6 +96,7 @@ TEST_CASE("each NVML function has the signature of its symbol") {
   CHECK(agrees<decltype(nvml::functions::name), decltype(&(symbol))>);
   REINS_NVML_FUNCTIONS(REINS_FUNCTION)
 #undef REINS_FUNCTION
+  CHECK(agrees<nvml::error_text*, decltype(&nvmlErrorString)>);
 }
 
 TEST_CASE("each constant has the header's value") {

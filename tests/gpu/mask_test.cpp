@@ -45,7 +45,8 @@ TEST_CASE("every undisputed row of masks.csv gives the listed devices") {
     const std::string& expected = fields.at(2);
     const auto mask = fields[0] == "<unset>" ? std::nullopt : std::optional(fields[0]);
     CAPTURE(fields[0], fields[1]);
-    const reins::gpu_list list = expected == "mig" ? with_mig("535.54.03") : ordered(stoi(fields[1]));
+    const reins::gpu_list list =
+        expected == "mig" ? with_mig("535.54.03") : ordered(stoi(fields[1]));
     const reins::gpu_view view = read_gpu_mask(mask, list);
     if (fields.at(4) == "disputed") {
       CHECK_FALSE(view.exact);
@@ -60,7 +61,8 @@ TEST_CASE("every undisputed row of masks.csv gives the listed devices") {
 }
 
 TEST_CASE("a mask that does what it says gives no warning") {
-  for (const char* mask : {"", " ", "-1", "NoDevFiles", "0", "3,1", "0, 1", "0,", "0,-1", "GPU-b3"}) {
+  for (const char* mask :
+       {"", " ", "-1", "NoDevFiles", "0", "3,1", "0, 1", "0,", "0,-1", "GPU-b3"}) {
     CAPTURE(mask);
     CHECK(warnings(mask).empty());
   }
@@ -77,6 +79,7 @@ TEST_CASE("a mask that its author did not mean says what CUDA makes of it") {
   CHECK_THAT(warnings("0,,1"), containing("is empty"));
   CHECK_THAT(warnings("gpu-b3"), containing("in capitals"));
   CHECK_THAT(warnings("GPU-a"), containing("several UUIDs"));
+  CHECK_THAT(warnings("GPU-"), containing("has no digits"));
   CHECK_THAT(warnings("GPU-ff"), containing("names no GPU"));
   CHECK_THAT(warnings("0,GPU-b3"), containing("a UUID in a list of indices"));
   CHECK_THAT(warnings("GPU-b3,1"), containing("not a UUID"));
@@ -114,7 +117,7 @@ TEST_CASE("with no list of GPUs, a mask is read as far as its text allows") {
   CHECK_FALSE(read_gpu_mask("7,2", unknown).exact);
   CHECK_FALSE(read_gpu_mask(std::nullopt, unknown).exact);
   CHECK(read_gpu_mask("-1", unknown).settled());
-  CHECK(read_gpu_mask("7,7", unknown).settled());
+  CHECK(read_gpu_mask("7,7", unknown).gpus.empty());
 }
 
 TEST_CASE("CUDA's and NVML's numbers do not mix") {

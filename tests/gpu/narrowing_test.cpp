@@ -37,7 +37,8 @@ class dice {
   std::string inherited() {
     const bool names = below(3) == 0;
     return list(1 + below(4), [&] {
-      if (below(8) == 0) return one_of({"-1", "", "7", " 2", "1x", "0x1", "GPU-a", "MIG-d5", "'1'"});
+      if (below(8) == 0)
+        return one_of({"-1", "", "7", " 2", "1x", "0x1", "GPU-a", "MIG-d5", "'1'"});
       return names ? name() : std::to_string(below(4));
     });
   }
@@ -93,7 +94,9 @@ void check_one(unsigned seed) {
       for (std::size_t i = 0; i < shown.size(); ++i) {
         if (inherited) CHECK(std::find(allowed.begin(), allowed.end(), shown[i]) != allowed.end());
         for (const reins::report_line& line : limits.report().lines()) {
-          if (line.subject != "GPU " + std::to_string(i) || line.actual.find("-0000-") == std::string::npos) continue;
+          if (line.subject != "GPU " + std::to_string(i) ||
+              line.actual.find("-0000-") == std::string::npos)
+            continue;
           CHECK_THAT(line.actual, containing("-00000000000" + std::string(shown[i])));
         }
       }

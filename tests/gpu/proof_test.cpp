@@ -88,7 +88,9 @@ TEST_CASE("a test kernel that never ends is given up, without a call that would 
   on_stand_in(
       "fail.cuStreamQuery=600;fail.cuEventQuery=600;hang.cuMemFree_v2=1;hang.cuModuleUnload=1;"
       "hang.cuDevicePrimaryCtxRelease_v2=1",
-      {}, [] { CHECK_THAT(reins::run_test_kernel(cuda_index{0}, 20ms).text(), containing("in time")); });
+      {}, [] {
+        CHECK_THAT(reins::run_test_kernel(cuda_index{0}, 20ms).text(), containing("in time"));
+      });
 }
 
 TEST_CASE("NVIDIA's assembler takes the test kernel for old and new GPUs") {

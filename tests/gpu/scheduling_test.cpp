@@ -48,7 +48,9 @@ TEST_CASE("wait policies nest on a CUDA that has started") {
       CHECK(schedule_of(1) == CU_CTX_SCHED_SPIN);
     }
     CHECK(schedule_of(1) == CU_CTX_SCHED_BLOCKING_SYNC);
-    { const reins::limits same{reins::sleep_wait{}}; }
+    {
+      const reins::limits same{reins::sleep_wait{}};
+    }
     CHECK(schedule_of(1) == CU_CTX_SCHED_BLOCKING_SYNC);
     CHECK(calls("cuDevicePrimaryCtxRetain") == 0);
   });

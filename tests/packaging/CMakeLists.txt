@@ -3,7 +3,7 @@
 # Each compiles alone. One that does not fails the build.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include
      ${PROJECT_SOURCE_DIR}/include/*.hpp)
-list(FILTER headers EXCLUDE REGEX "^adapters/")  # Their own tests include them first.
+list(FILTER headers EXCLUDE REGEX "^reins/adapters/")  # Their own tests include them first.
 set(header_sources "")
 foreach(header IN LISTS headers)
   set(source ${CMAKE_CURRENT_BINARY_DIR}/alone/${header}.cpp)

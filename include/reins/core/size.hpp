@@ -17,8 +17,9 @@ namespace detail {
 /// in SI. A bare "g" is binary, as in Slurm, Docker and the JVM.
 inline std::uint64_t unit_bytes(std::string_view unit) {
   if (unit == "b" || unit == "byte" || unit == "bytes") return 1;
-  const std::size_t power = unit.empty() ? unit.npos : std::string_view("kmgt").find(unit[0]);
-  if (power == unit.npos) return 0;
+  const std::size_t power =
+      unit.empty() ? std::string_view::npos : std::string_view("kmgt").find(unit[0]);
+  if (power == std::string_view::npos) return 0;
   const std::string_view rest = unit.substr(1);
   if (rest != "b" && rest != "ib" && rest != "i" && !rest.empty()) return 0;
   std::uint64_t bytes = 1;
@@ -36,7 +37,7 @@ inline long double parse_decimal(std::string_view text) {
     if (i == point) continue;
     if (text[i] < '0' || text[i] > '9') return -1;
     digits = digits * 10 + static_cast<long double>(text[i] - '0');
-    if (point != text.npos && i > point) divisor *= 10;
+    if (point != std::string_view::npos && i > point) divisor *= 10;
   }
   return digits / divisor;
 }

@@ -35,6 +35,7 @@ struct uuid {
   X(needs_newer_driver, CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER, 36)      \
   X(device_unavailable, CUDA_ERROR_DEVICE_UNAVAILABLE, 46)              \
   X(no_device, CUDA_ERROR_NO_DEVICE, 100)                               \
+  X(invalid_device, CUDA_ERROR_INVALID_DEVICE, 101)                     \
   X(invalid_context, CUDA_ERROR_INVALID_CONTEXT, 201)                   \
   X(no_jit_compiler, CUDA_ERROR_JIT_COMPILER_NOT_FOUND, 221)            \
   X(not_ready, CUDA_ERROR_NOT_READY, 600)                               \

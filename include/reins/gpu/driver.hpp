@@ -76,6 +76,7 @@ inline const char* error_remedy(cu::result code) {
       {cu::needs_newer_driver, "upgrade NVIDIA's driver"},
       {cu::device_unavailable, "the GPU's compute mode forbids it, or another process has it"},
       {cu::no_device, "check nvidia-smi and CUDA_VISIBLE_DEVICES"},
+      {cu::invalid_device, "check CUDA_DEVICE_ORDER, and CUDA_VISIBLE_DEVICES for a repeated GPU"},
       {cu::invalid_context, "call cudaSetDevice, or make a reins::gpu_context, on this thread"},
       {cu::no_jit_compiler, "install the driver's libnvidia-ptxjitcompiler"},
       {cu::system_not_ready, "start NVIDIA's Fabric Manager"},

@@ -109,7 +109,7 @@ class mask_reader {
     if (*index > largest_count || (list_.complete && *index >= reachable_count(list_))) {
       view_.exact = !list_.complete || (is_countable(list_) && !repeats_later());
       return stop(entry, !list_.complete ? "is too large"
-                                         : "is out of range: this machine's GPU count is " +
+                                         : "is out of range: the GPU count is " +
                                                std::to_string(reachable_count(list_)));
     }
     if (number.size() < text.size()) {
@@ -137,6 +137,7 @@ class mask_reader {
     if (!is_name(text)) return stop(entry, "is not a UUID, in a list of UUIDs");
     if (text != entry) return doubt(entry, "has blanks round it");
     if (!starts_with(entry, kind_)) return doubt(entry, "is not of the first entry's kind");
+    if (entry == kind_) return doubt(entry, "has no digits");
 
     bool unlisted = !list_.complete || (kind_ == "MIG-" && list_.driver_version.empty());
     bool in_other_case = false;

@@ -26,7 +26,8 @@ REINS_LAZY std::int64_t version_field(std::string_view version, std::size_t inde
 
 /// NVML pads the domain to eight digits and CUDA to four, and they write capitals.
 REINS_LAZY std::string canonical_pci_address(std::string_view address) {
-  while (address.find(':') != address.npos && address.find(':') > 4 && address[0] == '0') {
+  while (address.find(':') != std::string_view::npos && address.find(':') > 4 &&
+         address[0] == '0') {
     address.remove_prefix(1);
   }
   return lower(address);
@@ -40,6 +41,10 @@ class nvml_session {
     const shared_library library = shared_library::open(nvml_file);
     if (!library) {
       problem_ = "there is no NVML (" + library.error() + ')';
+      return;
+    }
+    if (is_stub(library)) {
+      problem_ = "NVML is the toolkit's stub (" + library.path() + ')';
       return;
     }
 #define REINS_FUNCTION(name, symbol, parameters) \
@@ -108,6 +113,13 @@ class nvml_session {
   }
 
  private:
+  /// Starting the stub prints a banner on standard output. This call returns it instead.
+  static bool is_stub(const shared_library& library) {
+    auto* const explain = library.find<nvml::error_text>(nvml::error_text_symbol, nullptr);
+    const char* const text = explain != nullptr ? explain(nvml::success) : nullptr;
+    return text != nullptr && starts_with(trim(text), "!!!");
+  }
+
   nvml::result read_memory(nvml::device device, gpu_info& gpu) const {
     if (nvml::memory_info memory{nvml::memory_info_version, 0, 0, 0, 0};
         api_.memory(device, &memory) == nvml::success) {

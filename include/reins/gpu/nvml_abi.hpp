@@ -105,6 +105,9 @@ struct process_info {
 REINS_NVML_CONSTANTS(REINS_CONSTANT)
 #undef REINS_CONSTANT
 
+inline constexpr const char* error_text_symbol = "nvmlErrorString";
+using error_text = const char*(result);
+
 /// One that the library lacks returns no_function.
 struct functions {
 #define REINS_FUNCTION(name, symbol, parameters) result(*name) parameters;

@@ -73,7 +73,8 @@ REINS_LAZY std::string canonical_name(std::string_view word) {
   }
   if (prefix.empty() && word.size() == bare_length && word[8] == '-') prefix = "GPU-";
   const char* const allowed = prefix.size() > 4 ? "0123456789abcdef-/" : "0123456789abcdef-";
-  if (prefix.empty() || word.empty() || word.find_first_not_of(allowed) != word.npos) return {};
+  if (prefix.empty() || word.empty() || word.find_first_not_of(allowed) != std::string_view::npos)
+    return {};
   return prefix.append(word);
 }
 
@@ -90,7 +91,7 @@ REINS_LAZY void add_entries(std::string_view word, std::string_view whole, gpu_r
   const std::size_t dash = numbers.find('-', 1);
   const std::optional<int> first = parse_index(numbers.substr(0, dash));
   const std::optional<int> last =
-      dash == numbers.npos ? first : parse_index(numbers.substr(dash + 1));
+      dash == std::string_view::npos ? first : parse_index(numbers.substr(dash + 1));
   if (!first || !last || *last < *first || *last - *first >= longest_range) {
     reject_gpus(whole, quote(word) + " names no GPU");
   }

@@ -260,6 +260,9 @@ class gpu_selector {
       if (!by_identity && !gpus[i].position && !machine_.mask) continue;
       text += (text.back() == ' ' ? "" : ": ") + describe_choice(gpus[i]);
     }
+    if (by_identity || !allowed_ || machine_.view.settled()) return text;
+    text += "\nin an order that only CUDA knows, or by UUID:";
+    for (const visible_gpu& gpu : *allowed_) text += "\n  " + describe_choice(gpu);
     return text;
   }
 

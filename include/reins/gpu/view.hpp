@@ -91,6 +91,7 @@ REINS_LAZY gpu_view settle_view(gpu_view read, std::string_view answer, gpu_list
   const std::vector<std::string_view> lines = split(answer, "\n");
   const auto code = static_cast<cu::result>(parse_integer(lines.at(0)).value_or(-1));
   if (code != cu::success && code != cu::no_device) {
+    read.exact = read.exact && read.gpus.empty();
     read.warnings.push_back("CUDA does not start: " + error_text(*open_driver(), code));
     return read;
   }
@@ -123,13 +124,14 @@ REINS_LAZY [[nodiscard]] gpu_view current_gpu_view(gpu_list& list) {
 
 /// As current_gpu_view, but if that is not settled, a forked child starts CUDA and answers, so this
 /// process stays as it was. That takes as long as CUDA takes to start. If the child fails or
-/// outlasts `timeout`, the view stays unsettled and gains a warning.
+/// outlasts `timeout`, the view is not exact, and gains a warning.
 REINS_LAZY [[nodiscard]] gpu_view probe_gpu_view(
     gpu_list& list, std::chrono::milliseconds timeout = std::chrono::seconds(30)) {
   gpu_view view = current_gpu_view(list);
   if (view.settled() || find_driver().state != driver_state::not_known_to_be_started) return view;
   const detail::child_answer answer = detail::ask_child(&detail::enumerate_devices, timeout);
   if (answer.failure.empty()) return detail::settle_view(std::move(view), answer.text, list, true);
+  view.exact = false;
   view.warnings.push_back("a child process was to start CUDA, but " + answer.failure);
   return view;
 }

@@ -73,6 +73,9 @@ class visible_gpus {
     return ordered;
   }
 
+  /// Whether it hides every GPU, however that was spelt.
+  [[nodiscard]] bool is_none() const { return request_.is_none(); }
+
   REINS_LAZY void declare(plan& plan) const {
     plan.claim("which GPUs are visible", "visible_gpus{" + request_.text() + '}');
   }
