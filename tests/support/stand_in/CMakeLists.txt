@@ -56,9 +56,10 @@ function(reins_add_stand_in_objects name)
 endfunction()
 
 set(driver_sources
-  driver/contexts.cpp driver/control.cpp driver/devices.cpp driver/enumerate.cpp driver/errors.cpp
-  driver/events.cpp driver/memory.cpp driver/modules.cpp driver/narrow.cpp driver/streams.cpp
-  driver/timeline.cpp driver/transfers.cpp driver/waits.cpp)
+  driver/contents.cpp driver/contexts.cpp driver/control.cpp driver/devices.cpp driver/enumerate.cpp
+  driver/errors.cpp driver/events.cpp driver/graphs.cpp driver/memory.cpp driver/memory_view.cpp
+  driver/modules.cpp driver/narrow.cpp driver/pointers.cpp driver/streams.cpp driver/timeline.cpp
+  driver/transfers.cpp driver/virtual_memory.cpp driver/waits.cpp)
 set(nvml_sources nvml/devices.cpp nvml/system.cpp nvml/usage.cpp)
 reins_add_stand_in_objects(stand_in_common_objects common/machine.cpp common/process.cpp)
 reins_add_stand_in_objects(stand_in_driver_objects ${driver_sources} ptx/parse.cpp ptx/run.cpp)

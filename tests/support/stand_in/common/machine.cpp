@@ -67,6 +67,11 @@ bool set_field(gpu& card, std::string_view field, std::string_view value) {
                                              {"exclusive", compute_mode::exclusive}});
   } else if (field == "mig") {
     card.instances = up_to<std::size_t>(value, most_instances);
+  } else if (field == "vmm") {
+    card.vmm = up_to<bool>(value, 1);
+  } else if (field == "granule_kib") {
+    card.granule = static_cast<std::size_t>(parse_number(value, 4, large)) * 1024;
+    if ((card.granule & (card.granule - 1)) != 0) misuse("not a power of two", value);
   } else {
     return false;
   }

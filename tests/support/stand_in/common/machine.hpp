@@ -29,6 +29,8 @@ struct gpu {
   gpu_state state = gpu_state::ok;
   compute_mode mode = compute_mode::shared;
   std::size_t instances = 0;
+  bool vmm = true;  // whether it has virtual memory management
+  std::size_t granule = 2 * mib;
 };
 
 /// A whole GPU, or one MIG instance of it.

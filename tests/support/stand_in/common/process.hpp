@@ -32,7 +32,7 @@ struct symbol {
 /// Aborts on a name that neither library defines.
 symbol& find_symbol(std::string_view name);
 
-/// What the driver holds on a unit, for NVML to report. It is 0 unless a context is active.
+/// What the driver holds on a unit, for NVML to report. Only the driver changes it.
 std::atomic<std::uint64_t>& own_bytes(unit);
 
 /// machine::memory(), with this process counted.

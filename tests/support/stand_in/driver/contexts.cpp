@@ -27,14 +27,13 @@ void check_flags(unsigned flags) {
   require_value((scheduling & (scheduling - 1)) == 0);
 }
 
-void activate(context& started) {
+void activate(driver& d, context& started) {
   const auto host = current_machine();
   const compute_mode mode = host->gpus.at(started.device.gpu).mode;
   require(mode != compute_mode::prohibited, CUDA_ERROR_UNKNOWN);
   require(mode != compute_mode::exclusive || host->foreign_processes(started.device) == 0,
           CUDA_ERROR_DEVICE_UNAVAILABLE);
-  require(memory_now(*host, started.device).free() >= context_bytes, CUDA_ERROR_OUT_OF_MEMORY);
-  own_bytes(started.device) += context_bytes;
+  d.charge(started.device, context_bytes);
   started.active = true;
   started.legacy = std::make_shared<stream>();
   started.legacy->owner = &started;
@@ -59,7 +58,7 @@ void deactivate(driver& d, context& ended) {
   erase_where(d.streams, [&](const auto& queue) { return owned(*queue); });
   for (const auto& queue : ended.streams) d.end_capture(*queue);
   d.free_allocations(ended);
-  own_bytes(ended.device) -= context_bytes;
+  d.refund(ended.device, context_bytes);
   ended.active = false;
   ended.fault = CUDA_SUCCESS;
   ended.legacy.reset();
@@ -93,7 +92,7 @@ void create(driver& d, CUcontext* handle, unsigned flags, CUdevice device) {
   check_flags(flags);
   context& made = d.new_context(device);
   made.flags = flags;
-  activate(made);
+  activate(d, made);
   stack.push(made);
   *handle = made.handle;
 }
@@ -140,6 +139,10 @@ context& driver::healthy() {
   return current();
 }
 
+void driver::report_fault() {
+  if (stack.size > 0) require(stack.top()->fault == CUDA_SUCCESS, stack.top()->fault);
+}
+
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
 
@@ -147,7 +150,7 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext* handle, CUdevice device) {
   return entry(__func__, [&](driver& d) {
     require_value(handle != nullptr);
     context& retained = primary(d, device);
-    if (!retained.active) activate(retained);
+    if (!retained.active) activate(d, retained);
     ++retained.retains;
     *handle = retained.handle;
   });

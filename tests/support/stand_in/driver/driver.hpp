@@ -8,10 +8,11 @@
 #include <map>
 #include <mutex>
 #include <new>
-#include <set>
 #include <type_traits>
+#include <utility>
 
 #include "stand_in/common/process.hpp"
+#include "stand_in/driver/contents.hpp"
 #include "stand_in/driver/timeline.hpp"
 #include "stand_in/ptx/program.hpp"
 
@@ -23,6 +24,22 @@ struct event {
   std::optional<mark> recorded;
   std::shared_ptr<instant> time;
   std::shared_ptr<capture> captured_in;
+
+  /// What a wait for the event is for.
+  [[nodiscard]] std::vector<mark> marks() const {
+    if (!recorded) return {};
+    return {*recorded};
+  }
+};
+
+struct graph {
+  context* owner = nullptr;
+  std::vector<graph_node> nodes;  // in the order that they run in
+};
+
+struct executable_graph {
+  graph steps;
+  std::vector<mark> previous_launch;
 };
 
 struct loaded_module {
@@ -35,18 +52,43 @@ struct function {
   std::shared_ptr<const ptx::kernel> code;
 };
 
-enum class memory_kind { device, pinned, managed };
+enum class memory_kind { device, pinned, managed, mapped };
 
+/// Addresses with memory behind them: what an allocating call returned, or one mapping.
 struct allocation {
-  context* owner = nullptr;
   memory_kind kind = memory_kind::device;
+  CUdevice ordinal = 0;
   CUdeviceptr address = 0;
   std::size_t size = 0;
   unsigned long long id = 0;
-  /// The contents. For device memory they are elsewhere than `address`, which no host can read.
-  std::shared_ptr<unsigned char> bytes;
-  std::shared_ptr<unsigned char> addresses;
+  instant usable_since = 0;
+  context* owner = nullptr;  // A mapping has none.
+  std::shared_ptr<contents> device_bytes;
+  std::shared_ptr<unsigned char> host_bytes;  // in place of device_bytes, and at `address`
+  CUmemGenericAllocationHandle handle = 0;    // of a mapping
+  std::map<CUdevice, unsigned> access;        // of a mapping
+
+  [[nodiscard]] bool on_device() const { return device_bytes != nullptr; }
+
+  [[nodiscard]] unsigned access_of(CUdevice device) const {
+    const auto found = access.find(device);
+    return found == access.end() ? 0 : found->second;
+  }
 };
+
+/// What cuMemCreate makes. It is freed when both counts are 0.
+struct physical_memory {
+  CUdevice ordinal = 0;
+  std::size_t size = 0;
+  std::size_t granule = 0;
+  std::shared_ptr<contents> bytes;
+  long references = 1;
+  long mappings = 0;
+};
+
+/// Device addresses lie above the host's. So they take none of its address space, a sanitizer
+/// keeps no shadow of them, and the host crashes if it reads one.
+inline constexpr CUdeviceptr first_device_address = CUdeviceptr{1} << 48;
 
 /// For CUDA's addresses and handles, which are numbers.
 template <class Pointer>
@@ -69,8 +111,14 @@ struct driver {
   std::map<CUevent, event> events;
   std::map<CUmodule, loaded_module> modules;
   std::map<CUfunction, function> functions;
-  std::set<CUgraph> graphs;
+  std::map<CUgraph, graph> graphs;
+  std::map<CUgraphExec, executable_graph> executables;
   std::map<CUdeviceptr, allocation> allocations;
+  std::map<CUdeviceptr, std::size_t> reservations;
+  std::map<CUmemGenericAllocationHandle, physical_memory> handles;
+  CUdeviceptr next_address = first_device_address;
+  std::array<std::uint64_t, most_gpus> peak_bytes{};
+  long dead_stream_uses = 0;
   std::vector<std::shared_ptr<capture>> captures;
   timeline schedule;
   std::uint64_t serial = 0;
@@ -90,11 +138,13 @@ struct driver {
   context& current();
   /// As current(), and without a fault.
   context& healthy();
+  /// For calls that need no context: refuses with the current one's fault, if there is one.
+  void report_fault();
   /// Drops the context's work and wakes all waiters.
   void interrupt(const context&);
 
   std::shared_ptr<stream> find_stream(CUstream);
-  /// Adds work to a stream or to its capture, in which case it never runs.
+  /// Adds work to a stream, or to its capture.
   void submit(const std::shared_ptr<stream>&, work, std::vector<mark> after = {});
   /// Waits without the lock, in the manner of `flags`. Then the owner must still be healthy.
   void wait(const context& owner, const std::vector<mark>&, unsigned flags);
@@ -102,16 +152,40 @@ struct driver {
   void drain(context&);
   /// As drain(), and an error if one of its streams is capturing.
   void synchronize(context&);
+  /// Invalidates the captures of a context's streams, and refuses if there was one.
+  void forbid_capture_in(const context&);
   /// For the calls that a capture in progress forbids.
   void forbid_during_capture();
   void end_capture(stream&);
 
+  /// Takes memory from a device, and refuses if too little is free.
+  void charge(unit, std::uint64_t bytes);
+  void refund(unit, std::uint64_t bytes);
+  /// Device addresses, aligned as asked and no better. No address is used twice, so a stale one is
+  /// always caught, and no two ranges touch.
+  CUdeviceptr new_addresses(std::size_t size, std::size_t alignment);
+  /// The caller gives it its bytes.
+  allocation& new_allocation(memory_kind, CUdevice, CUdeviceptr address, std::size_t size);
   /// The allocation that holds `address`, or null.
   [[nodiscard]] const allocation* allocation_at(CUdeviceptr address) const;
+  /// The start and size of the reservation that holds `address`, or zeros.
+  [[nodiscard]] std::pair<CUdeviceptr, std::size_t> reservation_at(CUdeviceptr address) const;
   void free_allocations(const context&);
 };
 
 driver& the_driver();
+
+/// A blocking stream with no handle.
+std::shared_ptr<stream> new_stream(context& owner);
+
+/// The present end of each of a context's streams.
+std::vector<mark> all_work_of(const context&);
+
+/// What this process holds on a GPU, in all its instances.
+std::uint64_t held_bytes(std::size_t gpu);
+
+/// Counts a call to any of the driver's functions. Returns the error ordered for it, or 0.
+int count_driver_call(const char* name);
 
 /// Set in a child that was forked after cuInit.
 extern std::atomic<bool> forked;
@@ -144,7 +218,10 @@ auto& lookup(Map& objects, const typename Map::key_type& handle,
 template <class Body>
 CUresult counted(const char* name, const Body& body) {
   static symbol& self = find_symbol(name);  // Each caller's lambda has a type of its own.
-  if (const int injected = self.arrive()) return static_cast<CUresult>(injected);
+  const int by_number = count_driver_call(name);
+  const int by_name = self.arrive();
+  if (by_number != 0) return static_cast<CUresult>(by_number);
+  if (by_name != 0) return static_cast<CUresult>(by_name);
   try {
     return body();
   } catch (const refusal& error) {

@@ -16,9 +16,16 @@ const event& observable(driver& d, CUevent handle) {
   return found;
 }
 
-std::vector<mark> marks_of(const event& awaited) {
-  if (!awaited.recorded) return {};
-  return {*awaited.recorded};
+void record(driver& d, event& recorded, const std::shared_ptr<stream>& queue,
+            std::vector<mark> after = {}) {
+  const auto time = std::make_shared<instant>();
+  const auto stamp = [time](timing when) {
+    return outcome{0, [time, when] { *time = when.start; }};
+  };
+  d.submit(queue, stamp, std::move(after));
+  recorded.time = time;
+  recorded.recorded = end_of(queue);
+  recorded.captured_in = queue->capturing;
 }
 
 void destroy(driver& d, CUevent handle) {
@@ -68,13 +75,26 @@ CUresult cuEventRecord(CUevent handle, CUstream on) {
     const auto queue = d.find_stream(on);
     event& recorded = lookup(d.events, handle);
     require(recorded.owner == queue->owner, CUDA_ERROR_INVALID_HANDLE);
-    const auto time = std::make_shared<instant>();
-    d.submit(queue, [time](instant start) { return outcome{0, [time, start] { *time = start; }}; });
-    recorded.time = time;
-    recorded.recorded = end_of(queue);
-    recorded.captured_in = queue->capturing;
+    record(d, recorded, queue);
   });
 }
+
+#if CUDA_VERSION >= 12050
+CUresult cuCtxRecordEvent(CUcontext of, CUevent handle) {
+  return entry(__func__, [&](driver& d) {
+    context& owner = lookup(d.contexts, of, CUDA_ERROR_INVALID_CONTEXT);
+    require(owner.active, CUDA_ERROR_INVALID_CONTEXT);
+    event& recorded = lookup(d.events, handle);
+    require(recorded.owner == &owner, CUDA_ERROR_INVALID_HANDLE);
+    d.forbid_capture_in(owner);
+    // The record has a stream to itself, so that it holds no later work back.
+    const auto queue = new_stream(owner);
+    queue->blocking = false;
+    queue->destroyed = true;
+    record(d, recorded, queue, all_work_of(owner));
+  });
+}
+#endif
 
 CUresult cuEventQuery(CUevent handle) {
   return entry(__func__, [&](driver& d) {
@@ -88,7 +108,7 @@ CUresult cuEventSynchronize(CUevent handle) {
   return entry(__func__, [&](driver& d) {
     const event& awaited = observable(d, handle);
     const bool blocks = (awaited.flags & CU_EVENT_BLOCKING_SYNC) != 0;
-    d.wait(*awaited.owner, marks_of(awaited),
+    d.wait(*awaited.owner, awaited.marks(),
            blocks ? CU_CTX_SCHED_BLOCKING_SYNC : CU_CTX_SCHED_SPIN);
   });
 }
@@ -114,7 +134,8 @@ CUresult cuStreamWaitEvent(CUstream on, CUevent handle, unsigned flags) {
       queue->capturing->invalidated = true;
       throw refusal{CUDA_ERROR_STREAM_CAPTURE_ISOLATION};
     }
-    d.submit(queue, [](instant) { return outcome{}; }, marks_of(awaited));
+    d.submit(queue, no_work, awaited.marks());
+    if (external) queue->capturing->nodes.back().external_wait = handle;
   });
 }
 }

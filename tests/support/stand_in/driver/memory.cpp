@@ -1,4 +1,4 @@
-// Allocations, and what the driver says about a pointer.
+// Allocations, and the addresses and bytes that they take.
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -12,15 +12,16 @@ namespace {
 constexpr std::size_t granule = 512;
 
 /// What an allocation takes from its device. Managed memory counts as being on the host.
-std::uint64_t charge(memory_kind kind, std::size_t size) {
+std::uint64_t cost(memory_kind kind, std::size_t size) {
   return kind == memory_kind::device ? (size + granule - 1) / granule * granule : 0;
 }
 
 /// Untouched pages cost nothing. One byte more keeps an overrun from landing in a neighbour.
-std::shared_ptr<unsigned char> map_pages(std::size_t size, int protection) {
-  void* const pages =
-      mmap(nullptr, size + 1, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+std::shared_ptr<unsigned char> host_pages(std::size_t size) {
+  void* const pages = mmap(nullptr, size + 1, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   require(pages != MAP_FAILED, CUDA_ERROR_OUT_OF_MEMORY);
+  std::memset(pages, fresh_byte, std::min<std::size_t>(size, 65536));
   return {static_cast<unsigned char*>(pages), [size](unsigned char* p) { munmap(p, size + 1); }};
 }
 
@@ -29,17 +30,16 @@ void allocate(driver& d, Pointer* result, std::size_t size, memory_kind kind) {
   context& owner = d.healthy();
   require_value(result != nullptr && size > 0);
   d.forbid_during_capture();
-  require(size <= SIZE_MAX / 2 &&
-              charge(kind, size) <= memory_now(*current_machine(), owner.device).free(),
-          CUDA_ERROR_OUT_OF_MEMORY);
-  const auto bytes = map_pages(size, PROT_READ | PROT_WRITE);
-  const auto addresses = kind == memory_kind::device ? map_pages(size, PROT_NONE) : bytes;
-  std::memset(bytes.get(), 0xa5, std::min<std::size_t>(size, 65536));  // It is not cleared.
-  const CUdeviceptr address = to_address(addresses.get());
-  d.allocations[address] = {&owner, kind, address, size, ++d.serial, bytes, addresses};
-  own_bytes(owner.device) += charge(kind, size);
+  require(size <= SIZE_MAX / 2, CUDA_ERROR_OUT_OF_MEMORY);
+  const auto pages = kind == memory_kind::device ? nullptr : host_pages(size);
+  const CUdeviceptr address = pages ? to_address(pages.get()) : d.new_addresses(size, granule);
+  d.charge(owner.device, cost(kind, size));
+  allocation& block = d.new_allocation(kind, owner.ordinal, address, size);
+  block.owner = &owner;
+  block.host_bytes = pages;
+  if (!pages) block.device_bytes = std::make_shared<contents>(size);
   if constexpr (std::is_pointer_v<Pointer>) {
-    *result = addresses.get();
+    *result = pages.get();
   } else {
     *result = address;
   }
@@ -47,7 +47,7 @@ void allocate(driver& d, Pointer* result, std::size_t size, memory_kind kind) {
 
 void forget(driver& d, CUdeviceptr address) {
   const allocation& block = lookup(d.allocations, address, CUDA_ERROR_INVALID_VALUE);
-  own_bytes(block.owner->device) -= charge(block.kind, block.size);
+  d.refund(block.owner->device, cost(block.kind, block.size));
   d.allocations.erase(address);
 }
 
@@ -56,7 +56,7 @@ void release(driver& d, CUdeviceptr address, bool pinned) {
   d.current();
   if (address == 0) return;
   const allocation& block = lookup(d.allocations, address, CUDA_ERROR_INVALID_VALUE);
-  require_value((block.kind == memory_kind::pinned) == pinned);
+  require_value(block.kind != memory_kind::mapped && (block.kind == memory_kind::pinned) == pinned);
   d.forbid_during_capture();
   context& owner = *block.owner;
   if (owner.fault == CUDA_SUCCESS) d.drain(owner);
@@ -64,44 +64,42 @@ void release(driver& d, CUdeviceptr address, bool pinned) {
   require_healthy(owner);
 }
 
-template <class Value>
-void put(void* data, Value value) {
-  out(static_cast<Value*>(data)) = value;
-}
-
-/// Writes the default where `block` is null.
-void describe(const allocation* block, CUdeviceptr address, CUpointer_attribute attribute,
-              void* data) {
-  const bool known = block != nullptr;
-  const memory_kind kind = known ? block->kind : memory_kind::device;
-  const unsigned type = kind == memory_kind::pinned ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
-  switch (attribute) {
-    case CU_POINTER_ATTRIBUTE_CONTEXT:
-      return put<CUcontext>(data, known ? block->owner->handle : nullptr);
-    case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
-      return put<unsigned>(data, known ? type : 0);
-    case CU_POINTER_ATTRIBUTE_DEVICE_POINTER:
-      return put<CUdeviceptr>(data, known ? address : 0);
-    case CU_POINTER_ATTRIBUTE_HOST_POINTER:
-      return put(data, to_pointer<void*>(kind == memory_kind::device ? 0 : address));
-    case CU_POINTER_ATTRIBUTE_BUFFER_ID:
-      return put<unsigned long long>(data, known ? block->id : 0);
-    case CU_POINTER_ATTRIBUTE_IS_MANAGED:
-      return put<unsigned>(data, kind == memory_kind::managed ? 1 : 0);
-    case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
-      return put<int>(data, known ? block->owner->ordinal : CU_DEVICE_INVALID);
-    case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
-      return put<CUdeviceptr>(data, known ? block->address : 0);
-    case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
-      return put<std::size_t>(data, known ? block->size : 0);
-    case CU_POINTER_ATTRIBUTE_MAPPED:
-      return put<unsigned>(data, known ? 1 : 0);
-    default:
-      throw refusal{CUDA_ERROR_INVALID_VALUE};
-  }
-}
-
 }  // namespace
+
+std::uint64_t held_bytes(std::size_t gpu) {
+  std::uint64_t sum = 0;
+  for (std::size_t i = 0; i <= most_instances; ++i) sum += own_bytes({gpu, i});
+  return sum;
+}
+
+void driver::charge(unit from, std::uint64_t bytes) {
+  require(bytes <= memory_now(*current_machine(), from).free(), CUDA_ERROR_OUT_OF_MEMORY);
+  own_bytes(from) += bytes;
+  peak_bytes.at(from.gpu) = std::max(peak_bytes.at(from.gpu), held_bytes(from.gpu));
+}
+
+void driver::refund(unit to, std::uint64_t bytes) { own_bytes(to) -= bytes; }
+
+CUdeviceptr driver::new_addresses(std::size_t size, std::size_t alignment) {
+  constexpr std::size_t largest = std::size_t{1} << 47;
+  require(size <= largest && alignment <= largest && next_address < CUdeviceptr{1} << 62,
+          CUDA_ERROR_OUT_OF_MEMORY);
+  const CUdeviceptr start = ((next_address / alignment + 1) | 1) * alignment;
+  next_address = start + size;
+  return start;
+}
+
+allocation& driver::new_allocation(memory_kind kind, CUdevice ordinal, CUdeviceptr address,
+                                   std::size_t size) {
+  allocation& block = allocations[address];
+  block.kind = kind;
+  block.ordinal = ordinal;
+  block.address = address;
+  block.size = size;
+  block.id = ++serial;
+  block.usable_since = now();
+  return block;
+}
 
 const allocation* driver::allocation_at(CUdeviceptr address) const {
   const auto next = allocations.upper_bound(address);
@@ -166,26 +164,6 @@ CUresult cuMemGetInfo_v2(std::size_t* free, std::size_t* total) {
     const memory_figures memory = memory_now(*current_machine(), d.healthy().device);
     out(free) = memory.free();
     out(total) = memory.total - memory.reserved;
-  });
-}
-
-CUresult cuPointerGetAttribute(void* data, CUpointer_attribute attribute, CUdeviceptr address) {
-  return entry(__func__, [&](driver& d) {
-    if (attribute == CU_POINTER_ATTRIBUTE_DEVICE_POINTER) d.current();
-    const allocation* const block = d.allocation_at(address);
-    require_value(block != nullptr && (attribute != CU_POINTER_ATTRIBUTE_HOST_POINTER ||
-                                       block->kind != memory_kind::device));
-    describe(block, address, attribute, data);
-  });
-}
-
-CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes, void** data,
-                                CUdeviceptr address) {
-  return entry(__func__, [&](driver& d) {
-    require_value(count > 0 && attributes != nullptr && data != nullptr);
-    for (unsigned i = 0; i < count; ++i) {
-      describe(d.allocation_at(address), address, attributes[i], data[i]);
-    }
   });
 }
 }

@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <climits>
 #include <cstring>
-#include <unordered_map>
+#include <set>
 
-#include "stand_in/driver/driver.hpp"
+#include "stand_in/driver/memory_view.hpp"
 
 namespace stand_in {
 namespace {
@@ -12,12 +12,18 @@ namespace {
 /// Holds a kernel's stores back until it is due. Its own loads see them.
 class delayed_memory final : public ptx::memory {
  public:
-  delayed_memory(const driver& state, const context& owner, bool corrupts)
-      : driver_(state), owner_(owner), corrupts_(corrupts) {}
+  delayed_memory(const driver& state, const context& owner, instant submitted, bool corrupts)
+      : driver_(state), view_(state, owner, agent::kernel, submitted), corrupts_(corrupts) {}
 
   std::uint64_t load(std::uint64_t address, unsigned bytes) override {
+    check(address, bytes, intent::read);
+    loaded_from_.insert(driver_.allocation_at(address)->address);
     std::uint64_t value = 0;
-    std::memcpy(&value, locate(address, bytes), bytes);
+    auto* next = reinterpret_cast<unsigned char*>(&value);
+    for (const run& part : view_.read(address, bytes)) {
+      part.copy_to(next);
+      next += part.size();
+    }
     const auto found = stores_.find(address / 8);
     if (found == stores_.end()) return value;
     const std::uint64_t shift = 8 * (address % 8);
@@ -25,7 +31,7 @@ class delayed_memory final : public ptx::memory {
   }
 
   void store(std::uint64_t address, unsigned bytes, std::uint64_t value) override {
-    locate(address, bytes);
+    check(address, bytes, intent::write);
     const std::uint64_t shift = 8 * (address % 8);
     const std::uint64_t mask = ~std::uint64_t{0} >> (64 - 8 * bytes) << shift;
     word& held = stores_[address / 8];
@@ -33,14 +39,24 @@ class delayed_memory final : public ptx::memory {
     held.mask |= mask;
   }
 
-  void commit() {
+  /// What the kernel read must still be there, since it may have read it at any time until now.
+  void commit() const {
+    for (const CUdeviceptr start : loaded_from_) view_.check(start, 1, intent::read);
+    std::vector<unsigned char> adjacent;
+    CUdeviceptr end = 0;
+    const auto flush = [&] {
+      view_.write(end - adjacent.size(), run::copy_of(adjacent.data(), adjacent.size()));
+      adjacent.clear();
+    };
     for (const auto& [index, held] : stores_) {
-      unsigned char* const first = locate(8 * index, 1);
       for (unsigned i = 0; i < 8; ++i) {
         if (((held.mask >> (8 * i)) & 1) == 0) continue;
-        first[i] = static_cast<unsigned char>(held.bits >> (8 * i));
+        if (8 * index + i != end) flush();
+        adjacent.push_back(static_cast<unsigned char>(held.bits >> (8 * i)));
+        end = 8 * index + i + 1;
       }
     }
+    flush();
   }
 
  private:
@@ -50,20 +66,16 @@ class delayed_memory final : public ptx::memory {
     std::uint64_t mask = 0;
   };
 
-  unsigned char* locate(std::uint64_t address, unsigned bytes) {
-    const allocation* const block = driver_.allocation_at(address);
-    if (block == nullptr || address - block->address + bytes > block->size ||
-        (block->kind == memory_kind::device && block->owner != &owner_)) {
-      throw refusal{CUDA_ERROR_ILLEGAL_ADDRESS};
-    }
+  void check(std::uint64_t address, unsigned bytes, intent use) const {
+    view_.check(address, bytes, use);
     require(address % bytes == 0, CUDA_ERROR_MISALIGNED_ADDRESS);
-    return block->bytes.get() + (address - block->address);
   }
 
   const driver& driver_;
-  const context& owner_;
+  memory_view view_;
   bool corrupts_;
-  std::unordered_map<std::uint64_t, word> stores_;
+  std::set<CUdeviceptr> loaded_from_;  // the starts of allocations
+  std::map<std::uint64_t, word> stores_;
 };
 
 outcome failing(int code) {
@@ -71,10 +83,10 @@ outcome failing(int code) {
 }
 
 outcome execute(const driver& d, const function& called, const ptx::launch& shape, bool corrupts,
-                instant start) {
-  const auto memory = std::make_shared<delayed_memory>(d, *called.owner, corrupts);
+                timing when) {
+  const auto memory = std::make_shared<delayed_memory>(d, *called.owner, when.submitted, corrupts);
   try {
-    const std::uint64_t waited = ptx::run(*called.code, shape, *memory, start);
+    const std::uint64_t waited = ptx::run(*called.code, shape, *memory, when.start);
     return {std::max(waited, shortest_work), [memory] { memory->commit(); }};
   } catch (const refusal& error) {
     return failing(error.code);
@@ -229,8 +241,9 @@ CUresult cuLaunchKernel(CUfunction handle, unsigned grid_x, unsigned grid_y, uns
                             {block_x, block_y, block_z},
                             copy_arguments(*called.code, arguments, extra)};
     check_shape(shape, shared_bytes);
-    d.submit(queue, [&d, called, shape, corrupts = current_machine()->wrong_results](
-                        instant start) { return execute(d, called, shape, corrupts, start); });
+    d.submit(queue, [&d, called, shape, corrupts = current_machine()->wrong_results](timing when) {
+      return execute(d, called, shape, corrupts, when);
+    });
   });
 }
 }

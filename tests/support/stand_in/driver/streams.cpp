@@ -11,21 +11,15 @@ thread_local CUstreamCaptureMode thread_capture_mode = CU_STREAM_CAPTURE_MODE_GL
 
 bool is_legacy(const std::shared_ptr<stream>& queue) { return queue == queue->owner->legacy; }
 
-std::shared_ptr<stream> new_stream(context& owner) {
-  auto& all = owner.streams;
-  const auto finished = [](const auto& each) { return each->destroyed && each->pending.empty(); };
-  all.erase(std::remove_if(all.begin(), all.end(), finished), all.end());
-  all.push_back(std::make_shared<stream>());
-  all.back()->owner = &owner;
-  return all.back();
-}
-
-std::shared_ptr<stream> per_thread_stream(context& owner) {
+std::shared_ptr<stream> per_thread_stream(driver& d) {
+  // A new thread may get the ID of one that has ended, and must not get its stream.
+  thread_local const std::uint64_t this_thread = ++d.serial;
+  context& owner = d.current();
   for (const auto& queue : owner.streams) {
-    if (queue->thread == std::this_thread::get_id()) return queue;
+    if (queue->thread == this_thread) return queue;
   }
   auto queue = new_stream(owner);
-  queue->thread = std::this_thread::get_id();
+  queue->thread = this_thread;
   return queue;
 }
 
@@ -58,8 +52,13 @@ std::vector<mark> outstanding(driver& d, const std::shared_ptr<stream>& queue) {
   return marks;
 }
 
+std::shared_ptr<stream> created_stream(driver& d, CUstream handle) {
+  if (d.streams.count(handle) == 0) ++d.dead_stream_uses;
+  return lookup(d.streams, handle);
+}
+
 void destroy(driver& d, CUstream handle) {
-  const auto queue = lookup(d.streams, handle);
+  const auto queue = created_stream(d, handle);
   d.streams.erase(handle);
   queue->destroyed = true;
   d.end_capture(*queue);
@@ -93,11 +92,20 @@ CUstreamCaptureStatus capture_status(const std::shared_ptr<stream>& queue) {
 
 }  // namespace
 
+std::shared_ptr<stream> new_stream(context& owner) {
+  auto& all = owner.streams;
+  const auto finished = [](const auto& each) { return each->destroyed && each->pending.empty(); };
+  all.erase(std::remove_if(all.begin(), all.end(), finished), all.end());
+  all.push_back(std::make_shared<stream>());
+  all.back()->owner = &owner;
+  return all.back();
+}
+
 std::shared_ptr<stream> driver::find_stream(CUstream handle) {
   // The special handles are 1 and 2. Their macros have casts that the warnings forbid.
   if (to_address(handle) <= 1) return current().legacy;
-  if (to_address(handle) == 2) return per_thread_stream(current());
-  return lookup(streams, handle);
+  if (to_address(handle) == 2) return per_thread_stream(*this);
+  return created_stream(*this, handle);
 }
 
 void driver::submit(const std::shared_ptr<stream>& queue, work start, std::vector<mark> after) {
@@ -105,6 +113,7 @@ void driver::submit(const std::shared_ptr<stream>& queue, work start, std::vecto
   require_healthy(owner);
   if (queue->capturing) {
     require(!queue->capturing->invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+    queue->capturing->nodes.push_back({std::move(start)});
     return;
   }
   if (is_legacy(queue)) {
@@ -113,6 +122,14 @@ void driver::submit(const std::shared_ptr<stream>& queue, work start, std::vecto
     after.push_back(end_of(owner.legacy));
   }
   schedule.enqueue(queue, std::move(start), std::move(after));
+}
+
+void driver::forbid_capture_in(const context& owner) {
+  bool captured = false;
+  for (const auto& queue : owner.streams) {
+    if (queue->capturing) queue->capturing->invalidated = captured = true;
+  }
+  require(!captured, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
 }
 
 void driver::forbid_during_capture() {
@@ -198,7 +215,7 @@ CUresult cuStreamEndCapture(CUstream handle, CUgraph* graph) {
     d.end_capture(*queue);
     require(!ended->invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
     *graph = d.new_handle<CUgraph>();
-    d.graphs.insert(*graph);
+    d.graphs[*graph] = {queue->owner, std::move(ended->nodes)};
   });
 }
 
@@ -211,10 +228,6 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
     check_mode(out(mode));
     std::swap(*mode, thread_capture_mode);
   });
-}
-
-CUresult cuGraphDestroy(CUgraph graph) {
-  return entry(__func__, [&](driver& d) { require_value(d.graphs.erase(graph) == 1); });
 }
 }
 // NOLINTEND(readability-identifier-naming)

@@ -28,7 +28,7 @@ stream* timeline::soonest() {
     if (!head.due) {
       if (!std::all_of(head.after.begin(), head.after.end(), std::mem_fn(&mark::reached))) continue;
       const instant start = std::max(head.enqueued, last_completion_);
-      outcome result = head.start(start);
+      outcome result = head.start({head.enqueued, start});
       head.due = start + result.duration;
       head.effect = std::move(result.effect);
     }

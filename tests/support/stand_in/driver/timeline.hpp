@@ -51,8 +51,16 @@ struct outcome {
   std::function<void()> effect;  // runs when the duration has passed, and may throw a refusal
 };
 
-/// Called with its starting time once all that it waits for is complete. It changes nothing itself.
-using work = std::function<outcome(instant)>;
+struct timing {
+  instant submitted = 0;
+  instant start = 0;
+};
+
+/// Called once all that it waits for is complete. It changes nothing itself, so a graph can use it
+/// for each launch.
+using work = std::function<outcome(timing)>;
+
+inline outcome no_work(timing /*unused*/) { return {}; }
 
 struct operation {
   work start;
@@ -62,17 +70,23 @@ struct operation {
   std::function<void()> effect;
 };
 
+struct graph_node {
+  work start;
+  CUevent external_wait = nullptr;
+};
+
 struct capture {
   CUstreamCaptureMode mode;
   std::thread::id thread;
   bool invalidated = false;
+  std::vector<graph_node> nodes{};
 };
 
 struct stream {
   context* owner = nullptr;
   bool blocking = true;  // whether it synchronises with the legacy stream
   bool destroyed = false;
-  std::thread::id thread;  // of a per-thread stream
+  std::uint64_t thread = 0;  // of a per-thread stream
   std::shared_ptr<capture> capturing;
   std::deque<operation> pending;
   std::uint64_t completed = 0;

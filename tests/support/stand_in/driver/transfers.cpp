@@ -1,40 +1,12 @@
 // Copies and fills.
-#include <cstring>
-
-#include "stand_in/driver/driver.hpp"
+#include "stand_in/driver/memory_view.hpp"
 
 namespace stand_in {
 namespace {
 
 constexpr std::uint64_t bytes_per_nanosecond = 16;
 
-/// Keeps an allocation's contents alive for as long as work refers to them.
-struct place {
-  std::shared_ptr<unsigned char> bytes;
-  bool pageable = false;
-  bool on_device = false;
-};
-
 enum class side { host, device, either };
-
-place locate(driver& d, CUdeviceptr address, std::size_t size, side expected) {
-  const allocation* const block = d.allocation_at(address);
-  if (block == nullptr) {
-    require_value(expected != side::device && address != 0);
-    return {{std::shared_ptr<void>(), to_pointer<unsigned char*>(address)}, true, false};
-  }
-  const std::size_t offset = address - block->address;
-  const bool on_device = block->kind == memory_kind::device;
-  require_value(size <= block->size - offset && (expected != side::host || !on_device));
-  return {{block->bytes, block->bytes.get() + offset}, false, on_device};
-}
-
-void submit_transfer(driver& d, const std::shared_ptr<stream>& queue, std::size_t size,
-                     const std::function<void()>& effect) {
-  d.submit(queue, [size, effect](instant) {
-    return outcome{shortest_work + size / bytes_per_nanosecond, effect};
-  });
-}
 
 struct end_point {
   CUdeviceptr address;
@@ -45,21 +17,65 @@ end_point host(const void* pointer) { return {to_address(pointer), side::host}; 
 end_point device(CUdeviceptr address) { return {address, side::device}; }
 end_point either(CUdeviceptr address) { return {address, side::either}; }
 
+enum class place { pageable, known_host, on_device };
+
+/// Refuses a range that a transfer on `queue` could not use now.
+place locate(const driver& d, const stream& queue, end_point end, std::size_t size, intent use) {
+  const allocation* const block = d.allocation_at(end.address);
+  if (block == nullptr) {
+    require_value(end.expected != side::device);
+    require_value(end.address != 0 && end.address < first_device_address);
+    return place::pageable;
+  }
+  require_value(end.expected != side::host || !block->on_device());
+  require_value(
+      memory_view(d, *queue.owner, agent::transfer, now()).allows(end.address, size, use));
+  return block->on_device() ? place::on_device : place::known_host;
+}
+
+/// `effect` takes a memory_view, when the transfer ends.
+template <class Effect>
+void submit_transfer(driver& d, const std::shared_ptr<stream>& queue, std::size_t size,
+                     const Effect& effect) {
+  d.submit(queue, [&d, owner = queue->owner, size, effect](timing when) {
+    const memory_view memory(d, *owner, agent::transfer, when.submitted);
+    return outcome{shortest_work + size / bytes_per_nanosecond, [=] { effect(memory); }};
+  });
+}
+
+std::vector<run> read_pageable(CUdeviceptr address, std::size_t size) {
+  return {run::copy_of(to_pointer<const unsigned char*>(address), size)};
+}
+
+void write_all(const memory_view& memory, place target, CUdeviceptr address,
+               const std::vector<run>& parts) {
+  for (const run& part : parts) {
+    if (target == place::pageable) {
+      part.copy_to(to_pointer<unsigned char*>(address));
+    } else {
+      memory.write(address, part);
+    }
+    address += part.size();
+  }
+}
+
 /// Returns whether the host's memory is involved.
 bool copy_later(driver& d, end_point to, end_point from, std::size_t size, CUstream on) {
   const auto queue = d.find_stream(on);
   d.healthy();
   if (size == 0) return false;
-  const place target = locate(d, to.address, size, to.expected);
-  place source = locate(d, from.address, size, from.expected);
-  if (source.pageable) {  // It is staged before the call returns. Pinned memory is read late.
-    const unsigned char* const first = source.bytes.get();
-    const auto staged = std::make_shared<std::vector<unsigned char>>(first, first + size);
-    source.bytes = {staged, staged->data()};
-  }
-  submit_transfer(d, queue, size,
-                  [=] { std::memmove(target.bytes.get(), source.bytes.get(), size); });
-  return !target.on_device || !source.on_device;
+  const place target = locate(d, *queue, to, size, intent::write);
+  const place source = locate(d, *queue, from, size, intent::read);
+  // Pageable memory is staged before the call returns, except for a graph. The rest is read late.
+  std::vector<run> staged;
+  if (source == place::pageable && !queue->capturing) staged = read_pageable(from.address, size);
+  submit_transfer(d, queue, size, [=](const memory_view& memory) {
+    if (!staged.empty()) return write_all(memory, target, to.address, staged);
+    write_all(memory, target, to.address,
+              source == place::pageable ? read_pageable(from.address, size)
+                                        : memory.read(from.address, size));
+  });
+  return target != place::on_device || source != place::on_device;
 }
 
 /// A copy within device memory does not wait, even in its synchronous form.
@@ -76,13 +92,11 @@ bool fill_later(driver& d, CUdeviceptr address, Element value, std::size_t count
   d.healthy();
   if (count == 0) return false;
   require_value(address % sizeof value == 0 && count <= SIZE_MAX / sizeof value);
-  const place target = locate(d, address, count * sizeof value, side::device);
-  submit_transfer(d, queue, count * sizeof value, [=] {
-    for (std::size_t i = 0; i < count; ++i) {
-      std::memcpy(target.bytes.get() + i * sizeof value, &value, sizeof value);
-    }
-  });
-  return !target.on_device;
+  const std::size_t size = count * sizeof value;
+  const place target = locate(d, *queue, device(address), size, intent::write);
+  const run bytes = run::repeating(sizeof value == 1 ? 0x01010101U * value : value, size);
+  submit_transfer(d, queue, size, [=](const memory_view& memory) { memory.write(address, bytes); });
+  return target != place::on_device;
 }
 
 /// Only a fill of the host's memory waits.

@@ -41,20 +41,18 @@ void driver::wait(const context& owner, const std::vector<mark>& marks, unsigned
   }
 }
 
-void driver::synchronize(context& owner) {
-  bool captured = false;
-  for (const auto& queue : owner.streams) {
-    if (queue->capturing) queue->capturing->invalidated = captured = true;
-  }
-  require(!captured, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
-  drain(owner);
-}
-
-void driver::drain(context& owner) {
+std::vector<mark> all_work_of(const context& owner) {
   std::vector<mark> ends;
   ends.reserve(owner.streams.size());
   for (const auto& queue : owner.streams) ends.push_back(end_of(queue));
-  wait(owner, ends, owner.flags);
+  return ends;
 }
+
+void driver::synchronize(context& owner) {
+  forbid_capture_in(owner);
+  drain(owner);
+}
+
+void driver::drain(context& owner) { wait(owner, all_work_of(owner), owner.flags); }
 
 }  // namespace stand_in
