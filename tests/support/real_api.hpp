@@ -36,6 +36,9 @@ struct real_api {
   REINS_REAL_FUNCTION(cuCtxGetFlags);
   REINS_REAL_FUNCTION(cuCtxPopCurrent);
   REINS_REAL_FUNCTION(cuCtxPushCurrent);
+#if CUDA_VERSION >= 12050
+  REINS_REAL_FUNCTION(cuCtxRecordEvent);
+#endif
   REINS_REAL_FUNCTION(cuCtxSetCurrent);
   REINS_REAL_FUNCTION(cuCtxSynchronize);
   REINS_REAL_FUNCTION(cuDeviceGet);
@@ -57,15 +60,44 @@ struct real_api {
   REINS_REAL_FUNCTION(cuEventSynchronize);
   REINS_REAL_FUNCTION(cuGetErrorName);
   REINS_REAL_FUNCTION(cuGraphDestroy);
+  REINS_REAL_FUNCTION(cuGraphExecDestroy);
+  REINS_REAL_FUNCTION(cuGraphInstantiateWithFlags);
+  REINS_REAL_FUNCTION(cuGraphLaunch);
   REINS_REAL_FUNCTION(cuInit);
   REINS_REAL_FUNCTION(cuLaunchKernel);
+  REINS_REAL_FUNCTION(cuMemAddressFree);
+  REINS_REAL_FUNCTION(cuMemAddressReserve);
   REINS_REAL_FUNCTION(cuMemAlloc);
   REINS_REAL_FUNCTION(cuMemAllocHost);
   REINS_REAL_FUNCTION(cuMemAllocManaged);
+  REINS_REAL_FUNCTION(cuMemCreate);
   REINS_REAL_FUNCTION(cuMemFree);
   REINS_REAL_FUNCTION(cuMemFreeHost);
+  REINS_REAL_FUNCTION(cuMemGetAccess);
+  REINS_REAL_FUNCTION(cuMemGetAllocationGranularity);
+  REINS_REAL_FUNCTION(cuMemGetInfo);
+  REINS_REAL_FUNCTION(cuMemHostAlloc);
+  REINS_REAL_FUNCTION(cuMemMap);
+  REINS_REAL_FUNCTION(cuMemRelease);
+  REINS_REAL_FUNCTION(cuMemRetainAllocationHandle);
+  REINS_REAL_FUNCTION(cuMemSetAccess);
+  REINS_REAL_FUNCTION(cuMemUnmap);
+  REINS_REAL_FUNCTION(cuMemcpy);
+  REINS_REAL_FUNCTION(cuMemcpyAsync);
+  REINS_REAL_FUNCTION(cuMemcpyDtoD);
+  REINS_REAL_FUNCTION(cuMemcpyDtoDAsync);
+  REINS_REAL_FUNCTION(cuMemcpyDtoH);
+  REINS_REAL_FUNCTION(cuMemcpyDtoHAsync);
+  REINS_REAL_FUNCTION(cuMemcpyHtoD);
+  REINS_REAL_FUNCTION(cuMemcpyHtoDAsync);
+  REINS_REAL_FUNCTION(cuMemsetD32);
+  REINS_REAL_FUNCTION(cuMemsetD32Async);
+  REINS_REAL_FUNCTION(cuMemsetD8);
+  REINS_REAL_FUNCTION(cuMemsetD8Async);
   REINS_REAL_FUNCTION(cuModuleGetFunction);
   REINS_REAL_FUNCTION(cuModuleLoadData);
+  REINS_REAL_FUNCTION(cuPointerGetAttribute);
+  REINS_REAL_FUNCTION(cuPointerGetAttributes);
   REINS_REAL_FUNCTION(cuStreamBeginCapture);
   REINS_REAL_FUNCTION(cuStreamCreate);
   REINS_REAL_FUNCTION(cuStreamDestroy);
@@ -73,6 +105,8 @@ struct real_api {
   REINS_REAL_FUNCTION(cuStreamIsCapturing);
   REINS_REAL_FUNCTION(cuStreamQuery);
   REINS_REAL_FUNCTION(cuStreamSynchronize);
+  REINS_REAL_FUNCTION(cuStreamWaitEvent);
+  REINS_REAL_FUNCTION(cuThreadExchangeStreamCaptureMode);
 };
 
 #undef REINS_REAL_FUNCTION
