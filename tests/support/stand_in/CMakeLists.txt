@@ -115,8 +115,9 @@ reins_add_stand_in(STAND_IN_OLD old "driver=440.33.01 cuda=10020" driver nvml)
 
 if(COMMAND reins_add_tests)
   add_executable(stand_in_tests
-    self_tests/devices_test.cpp self_tests/kernels_test.cpp self_tests/nvml_test.cpp
-    self_tests/streams_test.cpp)
+    self_tests/control_test.cpp self_tests/devices_test.cpp self_tests/graphs_test.cpp
+    self_tests/kernels_test.cpp self_tests/mapped_work_test.cpp self_tests/nvml_test.cpp
+    self_tests/streams_test.cpp self_tests/virtual_memory_test.cpp)
   target_link_libraries(stand_in_tests PRIVATE
     reins_test_main reins_stand_in_paths reins_cuda_headers reins_nvml_headers)
   reins_add_tests(stand_in_tests)

@@ -31,6 +31,7 @@ Function* find(const char* name) {
 // The second step lets the headers' macros choose the version of the function.
 #define REINS_TEXT(name) #name
 #define REINS_CALL(name, ...) harness::find<decltype(name)>(REINS_TEXT(name))(__VA_ARGS__)
+#define REINS_CALL_BARE(name) harness::find<decltype(name)>(REINS_TEXT(name))()
 #define REINS_OK(name, ...) REQUIRE(REINS_CALL(name, __VA_ARGS__) == 0)
 
 namespace harness {
@@ -49,6 +50,25 @@ inline CUcontext start_context(unsigned flags = 0, CUdevice device = 0) {
   REINS_OK(cuDevicePrimaryCtxRetain, &context, device);
   REINS_OK(cuCtxSetCurrent, context);
   return context;
+}
+
+inline CUstream new_stream(unsigned flags = CU_STREAM_DEFAULT) {
+  CUstream stream = nullptr;
+  REINS_OK(cuStreamCreate, &stream, flags);
+  return stream;
+}
+
+inline CUevent new_event(unsigned flags = CU_EVENT_DEFAULT) {
+  CUevent event = nullptr;
+  REINS_OK(cuEventCreate, &event, flags);
+  return event;
+}
+
+/// Whether work added to the stream now would have to wait.
+inline bool held_back(CUstream stream) {
+  CUevent event = new_event();
+  REINS_OK(cuEventRecord, event, stream);
+  return REINS_CALL(cuEventQuery, event) == CUDA_ERROR_NOT_READY;
 }
 
 inline const std::string ptx_header = ".version 6.0\n.target sm_50\n.address_size 64\n";
@@ -90,5 +110,7 @@ inline CUfunction delay_kernel() {
 }
 
 inline constexpr std::uint64_t an_hour = 3'600'000'000'000;
+/// Long enough for the next few calls to come first, and short enough to wait for.
+inline constexpr std::uint64_t a_while = 300'000'000;
 
 }  // namespace harness

@@ -7,29 +7,13 @@
 
 using harness::an_hour;
 using harness::delay_kernel;
+using harness::held_back;
 using harness::launch;
+using harness::new_event;
+using harness::new_stream;
 using harness::on_machine;
 
 namespace {
-
-CUstream new_stream(unsigned flags = CU_STREAM_DEFAULT) {
-  CUstream stream = nullptr;
-  REINS_OK(cuStreamCreate, &stream, flags);
-  return stream;
-}
-
-CUevent new_event(unsigned flags = CU_EVENT_DEFAULT) {
-  CUevent event = nullptr;
-  REINS_OK(cuEventCreate, &event, flags);
-  return event;
-}
-
-/// Whether work added to the stream now would have to wait.
-bool held_back(CUstream stream) {
-  CUevent event = new_event();
-  REINS_OK(cuEventRecord, event, stream);
-  return REINS_CALL(cuEventQuery, event) == CUDA_ERROR_NOT_READY;
-}
 
 /// The CPU time, in seconds, that `wait` takes over a kernel of 0.2 s.
 double cost_of(const std::function<void()>& wait) {
@@ -80,6 +64,72 @@ TEST_CASE("the stand-in orders streams by events and by the legacy stream") {
     REINS_OK(cuEventRecord, event, busy);
     REINS_OK(cuStreamWaitEvent, independent, event, 0);
     CHECK(held_back(independent));
+  });
+}
+
+TEST_CASE("a context's event on the stand-in covers all its streams, and holds none back") {
+  on_machine("", [] {
+    CUcontext other = harness::start_context(0, 1);
+    CUcontext context = harness::start_context();
+    CUevent before = new_event();
+    CUevent after = new_event();
+    REINS_OK(cuCtxRecordEvent, context, before);
+    CUstream busy = new_stream(CU_STREAM_NON_BLOCKING);
+    REQUIRE(launch(delay_kernel(), an_hour, busy) == 0);
+    REINS_OK(cuStreamDestroy, busy);
+    REINS_OK(cuCtxRecordEvent, context, after);
+    CHECK(REINS_CALL(cuEventQuery, before) == CUDA_SUCCESS);
+    CHECK(REINS_CALL(cuEventQuery, after) == CUDA_ERROR_NOT_READY);
+    CHECK_FALSE(held_back(nullptr));
+    CHECK(REINS_CALL(cuCtxRecordEvent, other, after) == CUDA_ERROR_INVALID_HANDLE);
+    CHECK(REINS_CALL(cuCtxRecordEvent, nullptr, after) == CUDA_ERROR_INVALID_CONTEXT);
+  });
+  on_machine(
+      "",
+      [] {
+        CHECK(harness::address_of("cuCtxRecordEvent") == nullptr);
+        CHECK(harness::address_of("cuMemMap") != nullptr);
+      },
+      REINS_PATH_STAND_IN_OLD);
+}
+
+TEST_CASE("a destroyed stream's work runs late on the stand-in, and its handle is caught") {
+  on_machine("", [] {
+    harness::start_context();
+    void* pinned = nullptr;
+    REINS_OK(cuMemHostAlloc, &pinned, sizeof(unsigned), 0);
+    CUstream stream = new_stream(CU_STREAM_NON_BLOCKING);
+    REINS_OK(cuMemsetD32Async, reinterpret_cast<CUdeviceptr>(pinned), 1, 1, stream);
+    REQUIRE(launch(delay_kernel(), harness::a_while, stream) == 0);
+    REINS_OK(cuMemsetD32Async, reinterpret_cast<CUdeviceptr>(pinned), 7, 1, stream);
+    REINS_OK(cuStreamDestroy, stream);
+    CHECK(*static_cast<unsigned*>(pinned) != 7);
+    CHECK(REINS_CALL(cuStreamQuery, stream) == CUDA_ERROR_INVALID_HANDLE);
+    CHECK(REINS_CALL(cuEventRecord, new_event(), stream) == CUDA_ERROR_INVALID_HANDLE);
+    CHECK(REINS_CALL(cuStreamDestroy, stream) == CUDA_ERROR_INVALID_HANDLE);
+    CHECK(REINS_CALL_BARE(stand_in_dead_stream_uses) == 3);
+    REQUIRE(REINS_CALL_BARE(cuCtxSynchronize) == 0);
+    CHECK(*static_cast<unsigned*>(pinned) == 7);
+  });
+}
+
+TEST_CASE("each thread has a stream of its own on the stand-in, even after another has ended") {
+  on_machine("", [] {
+    CUcontext context = harness::start_context();
+    CUfunction delay = delay_kernel();
+    for (int i = 0; i < 2; ++i) {
+      CUresult at_first = CUDA_ERROR_UNKNOWN;
+      CUresult at_last = CUDA_ERROR_UNKNOWN;
+      std::thread([&] {
+        REINS_CALL(cuCtxSetCurrent, context);
+        at_first = REINS_CALL(cuStreamQuery, CU_STREAM_PER_THREAD);
+        launch(delay, an_hour, CU_STREAM_PER_THREAD);
+        at_last = REINS_CALL(cuStreamQuery, CU_STREAM_PER_THREAD);
+      }).join();
+      CHECK(at_first == CUDA_SUCCESS);
+      CHECK(at_last == CUDA_ERROR_NOT_READY);
+    }
+    CHECK(held_back(CU_STREAM_LEGACY));
   });
 }
 
@@ -155,7 +205,7 @@ TEST_CASE("the stand-in checks an event's flags, context and life") {
   });
 }
 
-TEST_CASE("a query on the stand-in invalidates a capture, and captured work never runs") {
+TEST_CASE("a query on the stand-in invalidates a capture, and captured work does not run") {
   on_machine("", [] {
     harness::start_context();
     CUstream stream = new_stream();
