@@ -13,6 +13,7 @@ from pathlib import Path
 
 import gpu
 import lint
+import peers
 import project
 import wheels
 from workspace import BUILD, ROOT, DevError, run, say
@@ -54,9 +55,11 @@ def _test(args: argparse.Namespace) -> None:
 
 
 def _bench(args: argparse.Namespace) -> None:
+    peers.install_for(args.rest)
     project.configure_everything()
     project.build(BUILD, "benchmarks")
-    run(wheels.PYTHON, "-B", ROOT / "benchmarks/run.py", "--build", BUILD, *args.rest)
+    script = ROOT / "benchmarks/run.py"
+    run(wheels.PYTHON, "-B", script, "--build", BUILD, *args.rest, cwd=Path.cwd())
 
 
 def _lint(args: argparse.Namespace) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import debian
 import libtorch
+import peers
 import wheels
 from workspace import BUILD, DEPS, ROOT, DevError, jobs, output, run, say
 
@@ -95,7 +96,7 @@ def configure_everything() -> None:
     options = {**_examples(), **_library_tests(), "REINS_BUILD_BENCHMARKS": "ON"}
     libtorch.wheel()  # the test against threadpoolctl imports it, whichever the examples use
     wheels.install(wheels.CHARTS)  # for the test of the demo
-    _configure(BUILD, options)
+    _configure(BUILD, {**options, "REINS_PEERS": peers.FOLDER})
 
 
 def configure_sanitized(sanitizers: str) -> Path:

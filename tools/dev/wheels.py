@@ -53,19 +53,31 @@ def _create_environment() -> None:
         ) from error
 
 
-def install(group: Group) -> None:
-    stamp = VENV / f"installed-{group.name}"
+def _install(group: Group, folder: Path, *options: str | Path) -> None:
+    stamp = folder / f"installed-{group.name}"
     wanted = " ".join(group.requirements)
     if stamp.exists() and stamp.read_text() == wanted:
         return
     say(
-        f"for {group.purpose}, installing {wanted} into {VENV} "
+        f"for {group.purpose}, installing {wanted} into {folder} "
         f"(about {group.download:,} MB to download, {group.on_disk:,} MB on disk)"
     )
+    if folder != VENV:  # Outside an environment, pip leaves the files of an earlier version.
+        shutil.rmtree(folder, ignore_errors=True)
     require_room(group.on_disk)
     _create_environment()
-    run(PYTHON, "-m", "pip", "install", "--quiet", "--no-compile", *group.requirements)
+    run(PYTHON, "-m", "pip", "install", "--quiet", "--no-compile", *options, *group.requirements)
     stamp.write_text(wanted)
+
+
+def install(group: Group) -> None:
+    _install(group, VENV)
+
+
+def unpack(group: Group, folder: Path) -> None:
+    """For headers and libraries. Nothing imports these wheels, so any Python's will do."""
+    alone = ("--no-deps", "--only-binary=:all:", "--python-version=3.11")
+    _install(group, folder, "--target", folder, *alone)
 
 
 def package_folder(python: str | Path, name: str) -> Path | None:
