@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import argparse
+import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import cpu
 import gpu
+from allocators import stand_in
+from allocators.trace import TraceError
+from allocators.workers import WorkerError
 
-BENCHMARKS = {
+BENCHMARKS: dict[str, Callable[..., str]] = {
     each.__name__: each
     for each in (
         cpu.budget, cpu.waits, cpu.layouts, cpu.quota, cpu.rivals, cpu.setup, cpu.include,
-        gpu.gpu_waits,
+        gpu.gpu_waits, stand_in.allocators, stand_in.arena_scaling,
     )
 }  # fmt: skip
 
@@ -21,20 +26,31 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("names", nargs="*", help=f"of: {' '.join(BENCHMARKS)} (default: all)")
     parser.add_argument("--rounds", type=int, default=21, help="of the noisiest (default: 21)")
+    parser.add_argument(
+        "--traces", type=Path, nargs="+", default=[], metavar="PATH",
+        help="CSV files or folders for `allocators` (default: traces/ in REINS_DATA_DIR)",
+    )  # fmt: skip
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     args = parser.parse_args()
     if unknown := set(args.names) - set(BENCHMARKS):
         parser.error(f"no benchmark {', '.join(unknown)}; there are: {', '.join(BENCHMARKS)}")
     if args.rounds < 2:
         parser.error(f"--rounds must be at least 2, not {args.rounds}")
+    if args.traces and "allocators" not in args.names:
+        parser.error("--traces is for one benchmark: ./dev bench allocators --traces PATH...")
 
     with (args.build / "benchmarks.md").open("w") as results:
         for name in args.names or BENCHMARKS:
             benchmark = BENCHMARKS[name]
-            text = f"## {name}\n\n{benchmark.__doc__}\n\n{benchmark(args.build, args.rounds)}\n"
+            more = [args.traces] if name == "allocators" else []
+            body = benchmark(args.build, args.rounds, *more)
+            text = f"## {name}\n\n{benchmark.__doc__}\n\n{body}\n"
             print(text, flush=True)
             print(text, file=results, flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except (TraceError, WorkerError) as error:
+        sys.exit(f"bench: {error}")

@@ -1,0 +1,1 @@
+"""Replays allocation traces on reins' arena and on its peers."""

@@ -1,0 +1,35 @@
+// reins' CUDA arena as a user gets it: on demand, thread-safe, with nothing tuned.
+#pragma once
+
+#include <reins/reins.hpp>
+
+#include "../contender.hpp"
+
+namespace bench {
+
+class reins_arena final : public contender {
+ public:
+  reins_arena() : arena_{reins::cuda_memory{0}} {}
+  explicit reins_arena(std::size_t limit)
+      : arena_{reins::cuda_memory{0}, reins::memory_limit::bytes(limit)} {}
+
+  void* allocate(std::size_t bytes, CUstream_st* stream) override {
+    try {
+      return arena_.allocate(bytes, stream);
+    } catch (const reins::out_of_memory&) {
+      return nullptr;
+    }
+  }
+
+  void deallocate(void* block, std::size_t bytes, CUstream_st* stream, bool) override {
+    arena_.deallocate(block, bytes, stream);
+  }
+
+  void trim() { arena_.trim(); }
+  [[nodiscard]] std::size_t peak_reserved() const { return arena_.stats().peak_reserved; }
+
+ private:
+  reins::arena<reins::cuda_memory, reins::on_demand> arena_;
+};
+
+}  // namespace bench
