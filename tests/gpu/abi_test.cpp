@@ -43,6 +43,11 @@ struct ours<Pointee*> {
   using type = ours_t<Pointee>*;
 };
 
+template <class Type>
+struct ours<const Type, std::enable_if_t<std::is_class_v<Type>>> {
+  using type = const ours_t<Type>;
+};
+
 template <class Result, class... Parameters>
 struct ours<Result(Parameters...)> {
   using type = ours_t<Result>(ours_t<Parameters>...);
@@ -55,6 +60,9 @@ struct ours<Result(Parameters...)> {
   }
 
 REINS_SAME_AS(CUuuid, cu::uuid);
+REINS_SAME_AS(CUmemLocation, cu::location);
+REINS_SAME_AS(CUmemAllocationProp, cu::allocation_properties);
+REINS_SAME_AS(CUmemAccessDesc, cu::access_rule);
 REINS_SAME_AS(nvmlDevice_st, nvml::device_handle);
 REINS_SAME_AS(nvmlPciInfo_t, nvml::pci_info);
 REINS_SAME_AS(nvmlMemory_t, nvml::old_memory_info);
@@ -74,7 +82,7 @@ constexpr bool same_size =
 
 #define REINS_CHECK_FIELD(theirs, their_field, own_field)                      \
   CHECK(offsetof(theirs, their_field) == offsetof(ours_t<theirs>, own_field)); \
-  CHECK(std::is_same_v<decltype(theirs::their_field), decltype(ours_t<theirs>::own_field)>)
+  CHECK(agrees<decltype(ours_t<theirs>::own_field), decltype(theirs::their_field)>)
 
 TEST_CASE("the comparison of signatures tells different ones apart") {
   CHECK(agrees<int (*)(int*), decltype(&cuDeviceGetCount)>);
@@ -106,11 +114,28 @@ TEST_CASE("each constant has the header's value") {
 #define REINS_CONSTANT(name, theirs, value) CHECK(nvml::name == static_cast<int>(theirs));
   REINS_NVML_CONSTANTS(REINS_CONSTANT)
 #undef REINS_CONSTANT
+  CHECK(reinterpret_cast<std::size_t>(CU_STREAM_PER_THREAD) == cu::per_thread_stream);
+  CHECK(reinterpret_cast<std::size_t>(CU_STREAM_LEGACY) < cu::per_thread_stream);
 }
 
 TEST_CASE("each struct has the header's layout") {
   CHECK(same_size<CUuuid>);
   REINS_CHECK_FIELD(CUuuid, bytes, bytes);
+
+  CHECK(same_size<CUmemLocation>);
+  REINS_CHECK_FIELD(CUmemLocation, type, type);
+  REINS_CHECK_FIELD(CUmemLocation, id, id);
+
+  CHECK(same_size<CUmemAllocationProp>);
+  REINS_CHECK_FIELD(CUmemAllocationProp, type, type);
+  REINS_CHECK_FIELD(CUmemAllocationProp, requestedHandleTypes, handle_types);
+  REINS_CHECK_FIELD(CUmemAllocationProp, location, location);
+  REINS_CHECK_FIELD(CUmemAllocationProp, win32HandleMetaData, windows_attributes);
+  CHECK(offsetof(CUmemAllocationProp, allocFlags) == offsetof(cu::allocation_properties, flags));
+
+  CHECK(same_size<CUmemAccessDesc>);
+  REINS_CHECK_FIELD(CUmemAccessDesc, location, location);
+  REINS_CHECK_FIELD(CUmemAccessDesc, flags, flags);
 
   CHECK(same_size<nvmlPciInfo_t>);
   REINS_CHECK_FIELD(nvmlPciInfo_t, busIdLegacy, short_address);

@@ -53,6 +53,48 @@ REINS_LAZY gpu_holding judge_holding(const gpu_info& gpu, const own_process& sel
   return {answer::unknown, {}, "in a container, NVML's process ids differ from ours"};
 }
 
+/// The bytes that this process holds on a GPU where it has a context. It keeps NVML started, so
+/// each reading is one call.
+REINS_LAZY
+class holding_meter {
+ public:
+  holding_meter(const cu::functions& driver, cu::device device) {
+    if (!session_.problem().empty()) return;
+    const std::string uuid = device_uuid(driver, device);
+    const nvml::functions& api = session_.api();
+    const auto consider = [&](nvml::device each) {
+      if (has_uuid(session_.describe(each), uuid)) device_ = each;
+    };
+    unsigned count = 0;
+    api.device_count(&count);
+    for (unsigned i = 0; i < count && device_ == nullptr; ++i) {
+      nvml::device whole = nullptr;
+      if (api.device_at(i, &whole) != nvml::success) continue;
+      consider(whole);
+      unsigned slots = 0;
+      api.mig_slots(whole, &slots);
+      for (unsigned slot = 0; slot < slots && device_ == nullptr; ++slot) {
+        nvml::device instance = nullptr;
+        if (api.mig_at(whole, slot, &instance) == nvml::success) consider(instance);
+      }
+    }
+  }
+
+  [[nodiscard]] std::optional<std::uint64_t> read() const {
+    gpu_info gpu;
+    if (device_ != nullptr) gpu.processes = session_.processes(device_);
+    const own_process self{static_cast<std::uint32_t>(process_id()), has_host_process_ids(), true};
+    const gpu_holding found = judge_holding(gpu, self);
+    // Under other ids, a lone process can only be this one.
+    const bool alone = gpu.processes && gpu.processes->size() == 1;
+    return found.holds != answer::yes && alone ? gpu.processes->front().bytes : found.bytes;
+  }
+
+ private:
+  nvml_session<> session_;
+  nvml::device device_ = nullptr;
+};
+
 }  // namespace detail
 
 /// It does not start CUDA or make a context. Once CUDA has started, it throws invalid_request if

@@ -112,6 +112,31 @@ class nvml_session {
     return gpu;
   }
 
+  [[nodiscard]] std::optional<std::vector<gpu_process>> processes(nvml::device device) const {
+    constexpr int tries = 5;  // The list may grow between two calls.
+    unsigned count = 0;
+    for (int tried = 0; tried < tries; ++tried) {
+      count = 2 * count + 16;
+      // Twice the room, in case another driver's entries are wider still.
+      std::vector<nvml::process_info> entries(std::size_t{2} * count);
+      std::size_t stride = 0;
+      const nvml::result code = read_processes(device, count, entries.data(), stride);
+      if (code == nvml::too_small) continue;
+      if (code != nvml::success) break;
+
+      std::vector<gpu_process> found(count);
+      for (std::size_t i = 0; i < count; ++i) {
+        nvml::old_process_info entry{};
+        std::memcpy(&entry, reinterpret_cast<char*>(entries.data()) + i * stride, sizeof entry);
+        found[i].id = entry.pid;
+        if (static_cast<long long>(entry.bytes) != nvml::not_available)
+          found[i].bytes = entry.bytes;
+      }
+      return found;
+    }
+    return std::nullopt;
+  }
+
  private:
   /// Starting the stub prints a banner on standard output. This call returns it instead.
   static bool is_stub(const shared_library& library) {
@@ -145,31 +170,6 @@ class nvml_session {
     if (code != nvml::no_function) return code;
     stride = sizeof(nvml::old_process_info);
     return api_.old_processes(device, &count, static_cast<nvml::old_process_info*>(entries));
-  }
-
-  [[nodiscard]] std::optional<std::vector<gpu_process>> processes(nvml::device device) const {
-    constexpr int tries = 5;  // The list may grow between two calls.
-    unsigned count = 0;
-    for (int tried = 0; tried < tries; ++tried) {
-      count = 2 * count + 16;
-      // Twice the room, in case another driver's entries are wider still.
-      std::vector<nvml::process_info> entries(std::size_t{2} * count);
-      std::size_t stride = 0;
-      const nvml::result code = read_processes(device, count, entries.data(), stride);
-      if (code == nvml::too_small) continue;
-      if (code != nvml::success) break;
-
-      std::vector<gpu_process> found(count);
-      for (std::size_t i = 0; i < count; ++i) {
-        nvml::old_process_info entry{};
-        std::memcpy(&entry, reinterpret_cast<char*>(entries.data()) + i * stride, sizeof entry);
-        found[i].id = entry.pid;
-        if (static_cast<long long>(entry.bytes) != nvml::not_available)
-          found[i].bytes = entry.bytes;
-      }
-      return found;
-    }
-    return std::nullopt;
   }
 
   nvml::functions api_{};

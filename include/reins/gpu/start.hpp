@@ -77,6 +77,8 @@ class primary_context {
   }
 
   [[nodiscard]] const cu::functions& driver() const { return driver_; }
+  [[nodiscard]] cu::device device() const { return device_; }
+  [[nodiscard]] CUctx_st* handle() const { return context_; }
   [[nodiscard]] context_scope enter() const { return {driver_, context_}; }
 
   /// Keeps it for good. Releasing a context waits for its work, which may never end.

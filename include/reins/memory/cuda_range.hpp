@@ -1,0 +1,135 @@
+// A range of a GPU's addresses, through the driver's virtual memory management.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "cuda_order.hpp"
+#include "source.hpp"
+
+REINS_NAMESPACE_BEGIN
+namespace detail {
+
+inline cu::allocation_properties granule_properties(cu::device device) {
+  return {cu::allocation_pinned, 0, {cu::location_device, device}, nullptr, {}};
+}
+
+/// Part of a mapping cannot be unmapped, so each granule has a handle of its own.
+REINS_LAZY
+class cuda_range final : public address_range {
+ public:
+  cuda_range(const cuda_order<>& gpu, std::size_t bytes, std::size_t granule)
+      : gpu_(gpu), driver_(gpu.primary().driver()), bytes_(bytes), granule_(granule) {
+    const cu::result code = gpu.attempt(
+        [&](auto& driver) { return driver.address_reserve(&base_, bytes, granule, 0, 0); });
+    if (code != cu::out_of_memory) check(driver_, code, "reserve the GPU's addresses");
+    if (code != cu::success) base_ = 0;
+  }
+
+  ~cuda_range() override {
+    if (base_ == 0) return;
+    for (std::size_t i = 0; i < places_.size(); ++i) {
+      if (places_[i].mapped) try_twice([&] { detach(i); });
+    }
+    for (const cu::memory_handle each : spare_) try_twice([&] { release(each); });
+    try_twice([&] {
+      gpu_.perform("free the GPU's addresses",
+                   [&](auto& driver) { return driver.address_free(base_, bytes_); });
+    });
+  }
+
+  /// 0 if there were not so many addresses.
+  [[nodiscard]] std::uintptr_t base() const override { return base_; }
+  [[nodiscard]] std::size_t spare() const override { return spare_.size(); }
+
+  [[nodiscard]] std::size_t footprint() const override {
+    return places_.capacity() * sizeof(place) + spare_.capacity() * sizeof(cu::memory_handle);
+  }
+
+  [[nodiscard]] std::size_t obtainable(std::size_t count) const override {
+    constexpr std::size_t few = 16;  // Cheaper to try than to ask.
+    if (count <= few) return count;
+    std::size_t free = 0;
+    std::size_t total = 0;
+    gpu_.perform("read the GPU's memory",
+                 [&](auto& driver) { return driver.memory_info(&free, &total); });
+    return count < free / granule_ ? count : free / granule_;
+  }
+
+  void acquire(std::size_t count) override {
+    if (count == 0) return;
+    // So that no handle is ever dropped for lack of a place in the list.
+    if (spare_.capacity() < held_ + count) spare_.reserve(2 * held_ + count);
+    const context_scope scope = gpu_.primary().enter();
+    const cu::allocation_properties properties = granule_properties(gpu_.primary().device());
+    for (; count > 0; --count) {
+      cu::memory_handle made = 0;
+      const cu::result code = driver_.memory_create(&made, granule_, &properties, 0);
+      if (code == cu::out_of_memory) return;
+      check(driver_, code, "take the GPU's memory");
+      spare_.push_back(made);
+      ++held_;
+    }
+  }
+
+  void release_spare() override {
+    for (; !spare_.empty(); spare_.pop_back(), --held_) release(spare_.back());
+  }
+
+  [[nodiscard]] bool attach(std::size_t first, std::size_t count) override {
+    if (places_.size() < first + count) places_.resize(first + count);
+    const context_scope scope = gpu_.primary().enter();
+    cu::result code = cu::success;
+    for (std::size_t i = first; i < first + count && code == cu::success; ++i) {
+      if (places_[i].mapped) continue;  // The driver refused to undo an earlier attempt.
+      code = driver_.memory_map(address(i), granule_, 0, spare_.back(), 0);
+      if (code != cu::success) break;
+      places_[i] = {spare_.back(), true};
+      spare_.pop_back();
+    }
+    const cu::access_rule rule{{cu::location_device, gpu_.primary().device()}, cu::read_write};
+    if (code == cu::success)
+      code = driver_.memory_access(address(first), count * granule_, &rule, 1);
+    if (code == cu::success) return true;
+
+    for (std::size_t i = first; i < first + count; ++i) {
+      if (places_[i].mapped) try_twice([&] { detach(i); });
+    }
+    // Page tables take memory too.
+    if (code != cu::out_of_memory) check(driver_, code, "map the GPU's memory");
+    return false;
+  }
+
+  void detach(std::size_t index) override {
+    const context_scope scope = gpu_.primary().enter();
+    check(driver_, driver_.memory_unmap(address(index), granule_), "unmap the GPU's memory");
+    spare_.push_back(places_[index].handle);
+    places_[index] = {};
+  }
+
+ private:
+  struct place {
+    cu::memory_handle handle = 0;
+    bool mapped = false;
+  };
+
+  [[nodiscard]] cu::address address(std::size_t index) const { return base_ + index * granule_; }
+
+  void release(cu::memory_handle handle) const {
+    const context_scope scope = gpu_.primary().enter();
+    check(driver_, driver_.memory_release(handle), "give back the GPU's memory");
+  }
+
+  const cuda_order<>& gpu_;
+  const cu::functions& driver_;
+  cu::address base_ = 0;
+  std::size_t bytes_;
+  std::size_t granule_;
+  std::vector<place> places_;
+  std::vector<cu::memory_handle> spare_;
+  std::size_t held_ = 0;
+};
+
+}  // namespace detail
+REINS_NAMESPACE_END

@@ -1,0 +1,79 @@
+// The types that choose an arena's behaviour, beside its back end.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "../core/count.hpp"
+#include "../core/error.hpp"
+#include "../core/time.hpp"
+#include "../os/bits.hpp"
+#include "../os/processor.hpp"
+#include "../os/threads.hpp"
+
+REINS_NAMESPACE_BEGIN
+
+/// Growth: takes the whole limit at once, and keeps it.
+struct preallocate {};
+
+/// Growth: takes memory as it is needed, and keeps it until trim().
+struct on_demand {};
+
+/// Locking: any thread may call the arena. Any type with lock() and unlock() can take its place.
+///
+/// It costs one atomic exchange, where a mutex costs two. So nobody wakes a waiter: it spins
+/// briefly, and then sleeps in steps of at most 1 ms, since the holder may be in the driver.
+class thread_safe {
+ public:
+  void lock() noexcept {
+    if (held_.exchange(true, std::memory_order_acquire)) wait();
+  }
+
+  void unlock() noexcept { held_.store(false, std::memory_order_release); }
+
+ private:
+  REINS_COLD void wait() noexcept {
+    for (int microseconds = 10;; microseconds += microseconds < 800 ? microseconds / 4 : 0) {
+      // Each look at the flag slows the holder, so they get rarer.
+      for (int pauses = 2; pauses <= 64; pauses *= 2) {
+        for (int i = 0; i < pauses; ++i) detail::spin_pause();
+        if (!held_.load(std::memory_order_relaxed) &&
+            !held_.exchange(true, std::memory_order_acquire)) {
+          return;
+        }
+      }
+      detail::sleep_for(std::chrono::microseconds(microseconds));
+    }
+  }
+
+  std::atomic<bool> held_{false};
+};
+
+/// Locking: none. Only one thread at a time may call the arena.
+struct single_thread {
+  static void lock() noexcept {}
+  static void unlock() noexcept {}
+};
+
+/// A power of two that a block's address is a multiple of.
+class alignment {
+ public:
+  /// Throws invalid_request unless it is a power of two, of at most 1 GiB.
+  template <class Integer, class = std::enable_if_t<detail::is_integer<Integer>>>
+  explicit alignment(Integer bytes) : bytes_(static_cast<std::size_t>(bytes)) {
+    if (bytes < 1 || static_cast<std::uintmax_t>(bytes) > 1U << 30U ||
+        (bytes_ & (bytes_ - 1)) != 0) {
+      throw invalid_request("an alignment must be a power of two up to 1 GiB, not " +
+                            std::to_string(bytes));
+    }
+  }
+
+  [[nodiscard]] std::size_t bytes() const noexcept { return bytes_; }
+
+ private:
+  std::size_t bytes_;
+};
+
+REINS_NAMESPACE_END

@@ -1,0 +1,39 @@
+// An arena as a std::pmr resource.
+#pragma once
+
+#include <cstddef>
+#include <memory_resource>
+
+#include "options.hpp"
+
+REINS_NAMESPACE_BEGIN
+
+/// The arena must outlive it.
+template <class Arena>
+class arena_resource final : public std::pmr::memory_resource {
+  static_assert(
+      Arena::on_host,
+      "reins: std::pmr's containers write to their memory from the host. For a GPU's, use "
+      "reins::buffer or reins::arena_allocator.");
+
+ public:
+  explicit arena_resource(Arena& arena) noexcept : arena_(&arena) {}
+
+ private:
+  void* do_allocate(std::size_t bytes, std::size_t aligned) override {
+    return arena_->allocate(bytes, alignment{aligned});
+  }
+
+  void do_deallocate(void* block, std::size_t bytes, std::size_t) override {
+    arena_->deallocate(block, bytes);
+  }
+
+  /// By identity, so that it needs no run-time type information.
+  [[nodiscard]] bool do_is_equal(const std::pmr::memory_resource& other) const noexcept override {
+    return this == &other;
+  }
+
+  Arena* arena_;
+};
+
+REINS_NAMESPACE_END

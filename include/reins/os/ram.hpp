@@ -1,0 +1,79 @@
+// How much of the host's memory this process may use, and how much it does.
+#pragma once
+
+#include "platform.hpp"
+
+#include <unistd.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "../core/text.hpp"
+#include "cgroup.hpp"
+#include "file.hpp"
+#include "pages.hpp"
+
+REINS_NAMESPACE_BEGIN
+namespace detail {
+
+struct ram {
+  std::uint64_t total = 0;
+  std::uint64_t free = 0;  ///< With the file cache, which the system gives up on demand.
+  bool bound_by_cgroup = false;
+};
+
+/// The number after `key` in a file of "key number" lines.
+REINS_LAZY std::optional<std::uint64_t> number_after(std::string_view file, std::string_view key) {
+  for (const std::string_view line : split(file, "\n")) {
+    const std::vector<std::string_view> words = split(line, blanks);
+    const std::int64_t value =
+        words.size() > 1 && words[0] == key ? parse_integer(words[1]).value_or(-1) : -1;
+    if (value >= 0) return static_cast<std::uint64_t>(value);
+  }
+  return std::nullopt;
+}
+
+REINS_LAZY void narrow_to_cgroup(ram& found, const std::string& folder, int version) {
+  const auto number = [&](const char* v1, const char* v2) {
+    return parse_integer(read_file(folder + (version == 1 ? v1 : v2)).text).value_or(-1);
+  };
+  const std::int64_t set = number("/memory.limit_in_bytes", "/memory.max");
+  if (set <= 0) return;  // "max", or the controller is not enabled at this level.
+  const auto limit = static_cast<std::uint64_t>(set);
+  if (limit < found.total) found = {limit, found.free, true};
+
+  const std::string stat = read_file(folder + "/memory.stat").text;
+  const std::string prefix = version == 1 ? "total_" : "";
+  const std::uint64_t cache = number_after(stat, prefix + "active_file").value_or(0) +
+                              number_after(stat, prefix + "inactive_file").value_or(0);
+  const std::int64_t current = number("/memory.usage_in_bytes", "/memory.current");
+  const std::uint64_t charged = current > 0 ? static_cast<std::uint64_t>(current) : 0;
+  const std::uint64_t used = charged > cache ? charged - cache : 0;
+  const std::uint64_t left = limit > used ? limit - used : 0;
+  if (left < found.free) found.free = left;
+}
+
+/// The least of the machine's and of each enclosing cgroup's. Swap does not count.
+REINS_LAZY ram read_ram(const std::string& root = "") {
+  const std::string info = read_file(root + "/proc/meminfo").text;
+  const auto installed = static_cast<std::uint64_t>(::sysconf(_SC_PHYS_PAGES)) * page_size();
+  ram found{number_after(info, "MemTotal:").value_or(installed / 1024) * 1024};
+  found.free = number_after(info, "MemAvailable:").value_or(found.total / 1024) * 1024;
+  const cgroup_chain chain = read_cgroup_chain("memory", root);
+  for (const std::string& folder : chain.folders) {
+    narrow_to_cgroup(found, root + folder, chain.version);
+  }
+  return found;
+}
+
+/// What `top` shows as RES.
+REINS_LAZY std::optional<std::uint64_t> resident_bytes() {
+  const auto kibibytes = number_after(read_file("/proc/self/status").text, "VmRSS:");
+  return kibibytes ? std::optional(*kibibytes * 1024) : std::nullopt;
+}
+
+}  // namespace detail
+REINS_NAMESPACE_END
