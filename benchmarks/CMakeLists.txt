@@ -26,6 +26,10 @@ if(REINS_PATH_OPENBLAS_PTHREADS)
   add_dependencies(benchmarks bench_rivals)
 endif()
 
+if(REINS_CUDA_INCLUDE)
+  add_subdirectory(allocators)
+endif()
+
 if(REINS_PATH_STAND_IN AND TARGET reins_stand_in_paths)
   include(gpu.cmake)
   add_dependencies(benchmarks reins_stand_in_paths)

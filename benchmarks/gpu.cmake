@@ -1,7 +1,11 @@
 # The GPU benchmarks. `./dev gpu` builds them too, so they may need nothing but cuda.h.
 
-foreach(name gpu_waits)
-  add_executable(bench_${name} ${CMAKE_CURRENT_LIST_DIR}/${name}.cpp)
+add_executable(bench_gpu_waits ${CMAKE_CURRENT_LIST_DIR}/gpu_waits.cpp)
+add_executable(bench_gpu_memory
+  ${CMAKE_CURRENT_LIST_DIR}/allocators/on_gpu.cpp ${CMAKE_CURRENT_LIST_DIR}/allocators/replay.cpp)
+target_compile_definitions(bench_gpu_memory PRIVATE NDEBUG)
+
+foreach(name gpu_waits gpu_memory)
   target_include_directories(bench_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_compile_options(bench_${name} PRIVATE -O2)
   target_link_libraries(bench_${name} PRIVATE reins_program reins_cuda_headers)

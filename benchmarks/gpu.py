@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from allocators import on_gpu
 from harness import Config, Runs, interleave, summary, table, values
 
 # Has "name", "status" and "text", as an item of `./dev gpu` does.
@@ -137,7 +138,11 @@ def _waits(setting: Setting) -> Iterator[Result]:
     yield _setup(setting)
 
 
-BENCHMARKS = {"gpu_waits": _waits}
+def _memory(setting: Setting) -> Iterator[Result]:
+    return on_gpu.results(setting.program, setting.rounds, setting.quick)
+
+
+BENCHMARKS = {"gpu_waits": _waits, "gpu_memory": _memory}
 
 
 def gpu_waits(folder: Path, rounds: int) -> str:

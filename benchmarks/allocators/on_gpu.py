@@ -89,15 +89,18 @@ def _replay(each: Packed, configs: Mapping[str, Config], rounds: int) -> Result:
 def _against_the_pool(results: Sequence[Result]) -> Iterator[Result]:
     pairs = [[result["runs"][label] for label in _NAMES.values()] for result in results]
     pairs = [pair for pair in pairs if all("warm" in run for runs in pair for run in runs)]
-    for key, what, most in (("reserved", "reserved memory", 1), ("warm", "warm time", 0.5)):
+    for key, goal, most in (
+        ("reserved", "no more reserved memory than cudaMallocAsync", 1),
+        ("warm", "at most half of cudaMallocAsync's time, once warm", 0.5),
+    ):
         if pairs:
             ratio = geometric_mean(
                 median(values(own, key)) / median(values(pool, key)) for own, pool in pairs
             )
             yield {
-                "name": f"Target: {what} at most {most} times cudaMallocAsync's",
+                "name": f"Target: {goal}",
                 "status": "met" if ratio <= most else "missed",
-                "text": f"{ratio:.3f}, the geometric mean of {len(pairs)} traces",
+                "text": f"The ratio's geometric mean over the traces above is {ratio:.3f}",
             }
 
 

@@ -45,7 +45,7 @@ def allocators(build: Path, rounds: int, paths: Sequence[Path] = ()) -> str:
     image = build / "reserved-memory.svg"
     chart.draw(outcomes, image, image.with_suffix(".png"))
     parts += [tables.report(outcomes, [REINS, *peers]), _describe(traces)]
-    return "\n\n".join([*parts, f"The chart is {image}, and beside it as a PNG."])
+    return "\n\n".join([*parts, f"The chart is {image.name}, and .png, in the build folder."])
 
 
 def arena_scaling(build: Path, rounds: int) -> str:

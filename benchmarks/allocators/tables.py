@@ -130,12 +130,18 @@ def _calls_by_column(outcomes: Outcomes, warm: bool) -> dict[str, list[Calls | N
     }
 
 
+def _sum(traces: Sequence[Calls | None]) -> str:
+    known = [each for each in traces if each]
+    if len(known) < len(traces):
+        return "fails"
+    return f"{sum(each.every for each in known):,} ({sum(each.for_memory for each in known):,})"
+
+
 def _calls(outcomes: Outcomes, title: str, warm: bool) -> str:
-    cells = {
-        label: [f"{each.every:,} ({each.for_memory:,})" if each else "fails" for each in own]
-        for label, own in _calls_by_column(outcomes, warm).items()
-    }
-    return _by_trace(title, outcomes, cells)
+    """A zero would hide the rest in a geometric mean, so these are summed."""
+    columns = _calls_by_column(outcomes, warm)
+    cells = {label: [_sum([each]) for each in own] for label, own in columns.items()}
+    return _by_trace(title, outcomes, cells, ["**Total**", *map(_sum, columns.values())])
 
 
 def _warm_calls(outcomes: Outcomes, contenders: Sequence[Contender]) -> Target:

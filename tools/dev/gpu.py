@@ -45,6 +45,7 @@ STEPS = (
     Step("masks", 2, gpu_masks.rows),
     Step("libtorch", 3, _libtorch_cases),
     Step("gpu_waits", 3, lambda runner: benchmark(runner, "gpu_waits")),
+    Step("gpu_memory", 4, lambda runner: benchmark(runner, "gpu_memory")),
 )
 
 
