@@ -32,3 +32,5 @@
 #include "memory/pinned_memory.hpp"
 #include "memory/resource.hpp"
 #include "os/environment.hpp"
+#include "versions/advise.hpp"
+#include "versions/diagnose.hpp"

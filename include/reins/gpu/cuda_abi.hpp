@@ -45,6 +45,9 @@ struct access_rule {
   int flags;
 };
 
+/// cudaErrorInsufficientDriver, which only the runtime gives.
+inline constexpr int insufficient_driver = 35;
+
 /// CU_STREAM_PER_THREAD. The handles below it both name the legacy default stream.
 inline constexpr std::size_t per_thread_stream = 2;
 
@@ -57,6 +60,8 @@ inline constexpr std::size_t per_thread_stream = 2;
   X(out_of_memory, CUDA_ERROR_OUT_OF_MEMORY, 2)                                       \
   X(not_initialized, CUDA_ERROR_NOT_INITIALIZED, 3)                                   \
   X(stub_library, CUDA_ERROR_STUB_LIBRARY, 34)                                        \
+  X(no_kernel_image, CUDA_ERROR_NO_BINARY_FOR_GPU, 209)                               \
+  X(ptx_too_new, CUDA_ERROR_UNSUPPORTED_PTX_VERSION, 222)                             \
   X(needs_newer_driver, CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER, 36)                    \
   X(device_unavailable, CUDA_ERROR_DEVICE_UNAVAILABLE, 46)                            \
   X(no_device, CUDA_ERROR_NO_DEVICE, 100)                                             \
@@ -103,6 +108,7 @@ inline constexpr std::size_t per_thread_stream = 2;
   X(device_name, cuDeviceGetName, , 2000, (char*, int, device))                              \
   X(device_uuid, cuDeviceGetUuid, _v2, 11040, (uuid*, device))                               \
   X(old_device_uuid, cuDeviceGetUuid, , 9020, (uuid*, device))                               \
+  X(device_total, cuDeviceTotalMem, _v2, 3020, (std::size_t*, device))                       \
   X(device_attribute, cuDeviceGetAttribute, , 2000, (int*, int, device))                     \
   X(device_pci_address, cuDeviceGetPCIBusId, , 4010, (char*, int, device))                   \
   X(primary_retain, cuDevicePrimaryCtxRetain, , 7000, (CUctx_st**, device))                  \

@@ -1,0 +1,238 @@
+// The rules for the driver, the GPUs and the mask. They hold whichever build is to run.
+#pragma once
+
+#include <string>
+
+#include "../../core/text.hpp"
+#include "../../gpu/cuda_abi.hpp"
+#include "../../gpu/nvml_abi.hpp"
+#include "verdicts.hpp"
+
+REINS_NAMESPACE_BEGIN
+namespace detail {
+
+REINS_LAZY
+class driver_rules {
+ public:
+  /// `wanted` says whether some build wants a GPU, and `cuda` is that build's, if known.
+  driver_rules(const known_machine<>& machine, bool wanted, version cuda, verdicts<>& out)
+      : machine_(machine), driver_(machine.facts.driver), wanted_(wanted), cuda_(cuda), out_(out) {}
+
+  void apply() {
+    if (judge_presence()) {
+      judge_halves();
+      judge_start();
+      judge_support();
+    }
+    judge_devices();
+    judge_mask();
+  }
+
+ private:
+  [[nodiscard]] bool in_container() const { return machine_.facts.container == true; }
+
+  [[nodiscard]] std::string path_text() const {
+    return driver_.path.empty() ? "" : " (" + escape(driver_.path) + ')';
+  }
+
+  /// False if there is no driver to judge.
+  bool judge_presence() {
+    if (driver_.stub == true || driver_.error == cu::stub_library) {
+      out_.add("driver_stub", wanted_ || !machine_.has_no_gpu() ? severity::error : severity::note,
+               "The loader picks the toolkit's stub for libcuda.so.1" + path_text() +
+                   ". It is only for linking, and runs nothing.",
+               "Take the stubs folder off the library path: export LD_LIBRARY_PATH=$(echo "
+               "\"$LD_LIBRARY_PATH\" | tr : '\\n' | grep -v stubs | paste -sd:)");
+      return false;
+    }
+    if (driver_.present != false) return true;
+    if (!wanted_ && machine_.gpus.empty()) {
+      out_.add("no_gpu", severity::note, "There is no NVIDIA driver, and no build here wants one.");
+    } else if (in_container()) {
+      out_.add("driver_missing", severity::error,
+               "There is no NVIDIA driver in this container. It comes from the host, and only to a "
+               "container that is started with GPUs.",
+               "Install NVIDIA's Container Toolkit on the host, and start the container with: "
+               "docker run --gpus all");
+    } else if (machine_.has_no_gpu()) {
+      out_.add("driver_missing", severity::error,
+               "The build is for CUDA, and this machine has no NVIDIA GPU or driver.",
+               "Run it on the CPU, or on a machine with an NVIDIA GPU.");
+    } else {
+      out_.add("driver_missing", severity::error,
+               "There is no NVIDIA driver: the loader finds no libcuda.so.1.",
+               driver_fix(machine_, machine_.tables.least_driver(cuda_)));
+    }
+    return false;
+  }
+
+  /// The kernel module and libcuda must be of one release, unless libcuda is from a forward
+  /// compatibility package, which works on data-centre GPUs.
+  void judge_halves() {
+    const version module(driver_.version);
+    const version library(driver_.library_version);
+    const bool differ = module && library && !module.matches(library);
+    const bool packaged = in_container() || driver_.path.find("compat") != std::string::npos;
+    const bool newer =
+        library
+            ? library.first(1).is_after(module)
+            : !machine_.windows && packaged &&
+                  module.first(1).is_before(machine_.tables.paired_driver(machine_.reported_cuda));
+    bool consumer = false;
+    for (const known_gpu& gpu : machine_.gpus) consumer = consumer || gpu.consumer;
+    const bool tried = driver_.start != cuda_start::unknown || driver_.error != 0;
+    const bool refused =
+        driver_.error == cu::compat_unsupported || (!tried && newer && packaged && consumer);
+    const bool compatible =
+        newer && !consumer &&
+        (machine_.reported_cuda || driver_.path.find("compat") != std::string::npos);
+
+    if (refused) {
+      out_.add("forward_compat_unsupported", severity::error,
+               "libcuda" + path_text() + " is newer than the kernel module" +
+                   (module ? ' ' + module.text() : "") +
+                   ". That is forward compatibility, which this GPU does not support.",
+               packaged ? "Upgrade the host's driver, or remove the newer library: sudo apt purge "
+                          "'cuda-compat-*'"
+                        : "Take CUDA's compat folder off the library path, or if the driver was "
+                          "just upgraded: sudo reboot");
+    }
+    const bool seen =
+        driver_.error == cu::driver_mismatch || driver_.nvml_error == nvml::version_mismatch;
+    if (!seen && (!differ || compatible || machine_.started() || (refused && packaged))) return;
+    out_.add("driver_library_mismatch", machine_.started() ? severity::warning : severity::error,
+             differ ? "The kernel module is " + module.text() + " and the driver's library is " +
+                          library.text() + ", and they must be the same."
+                    : "The kernel module and the driver's libraries are of different releases.",
+             in_container()
+                 ? "Remove the driver's libraries and CUDA's compat folder from the image. If the "
+                   "host's driver was just upgraded, on the host: sudo reboot"
+                 : "After an upgrade the old module stays loaded, so: sudo reboot");
+  }
+
+  void judge_start() {
+    constexpr const char* look =
+        "See what the kernel says, and reboot if it names a fault: sudo dmesg | grep -E 'NVRM|Xid'";
+    if (driver_.start == cuda_start::hung) {
+      const double seconds = driver_.start_seconds.value_or(0);
+      out_.add("driver_hung", severity::error,
+               "The driver did not answer" +
+                   (seconds > 0 && seconds < 1e6
+                        ? " in " + decimal(static_cast<std::int64_t>(seconds * 10) * 100) + " s"
+                        : "") +
+                   ", so a program would hang at its first CUDA call.",
+               std::string("If it is only slow, give it longer. ") + look);
+    }
+    if (driver_.start == cuda_start::crashed) {
+      out_.add("driver_crashed", severity::error,
+               "The driver" + path_text() + " crashed the process that started it.",
+               "Install it again. " + driver_fix(machine_, {}));
+    }
+    switch (driver_.error) {
+      case cu::success:
+      case cu::stub_library:
+      case cu::no_device:
+      case cu::driver_mismatch:
+      case cu::compat_unsupported:
+      case cu::insufficient_driver:
+      case cu::needs_newer_driver:
+      case cu::no_kernel_image:
+      case cu::ptx_too_new:
+        return;  // Each has a rule of its own.
+      case cu::system_not_ready:
+        return out_.add(
+            "driver_error", severity::error,
+            "CUDA does not start (error 802): the NVSwitch fabric is not ready.",
+            "Start the Fabric Manager of the driver's own version: sudo systemctl start "
+            "nvidia-fabricmanager");
+      case cu::no_jit_compiler:
+        return out_.add(
+            "driver_error", severity::error, "The driver's PTX compiler is missing (error 221).",
+            "Install it again, with libnvidia-ptxjitcompiler. " + driver_fix(machine_, {}));
+      default:
+        if (driver_.error == cu::invalid_device && hides_all()) return;
+        out_.add("driver_error", severity::error,
+                 "CUDA does not start: it gives error " + std::to_string(driver_.error) + '.',
+                 look);
+    }
+  }
+
+  /// Each branch of drivers knows only some families.
+  void judge_support() {
+    if (machine_.started()) return;
+    for (const known_gpu& gpu : machine_.used) {
+      const version branch = machine_.driver.first(1);
+      if (branch.is_after(gpu.family.last_driver) && !is_embedded(gpu.capability)) {
+        out_.add("driver_too_new", severity::error,
+                 "Support for " + gpu.title + " ends with branch " + gpu.family.last_driver.text() +
+                     ", and this is " + machine_.driver_text() + '.',
+                 driver_fix(machine_, {}));
+      }
+      if (branch.is_before(machine_.first_driver_for(gpu))) {
+        out_.add("driver_too_old", severity::error,
+                 gpu.title + " needs a driver of branch " + machine_.first_driver_for(gpu).text() +
+                     " or later, and this is " + machine_.driver_text() + '.',
+                 driver_fix(machine_, machine_.tables.least_driver(cuda_)));
+      }
+    }
+  }
+
+  void judge_devices() {
+    for (std::size_t i = 0; i < machine_.gpus.size(); ++i) {
+      const gpu_access access = (*machine_.facts.gpus)[i].access;
+      if (access != gpu_access::lost && access != gpu_access::prohibited) continue;
+      out_.add("gpu_unusable", machine_.gpus.size() == 1 ? severity::error : severity::warning,
+               machine_.gpus[i].title + (access == gpu_access::lost
+                                             ? " does not answer."
+                                             : " is in a compute mode that lets no program in."),
+               access == gpu_access::lost ? "Check its power and its slot, and: sudo reboot"
+                                          : "Allow programs again: sudo nvidia-smi -c DEFAULT");
+    }
+    const bool none = machine_.has_no_gpu() || (driver_.error == cu::no_device && !hides_all());
+    if (!none || driver_.absent() || out_.worst() != nullptr) return;
+    const bool matters = wanted_ || !machine_.gpus.empty();
+    out_.add("no_gpu", matters ? severity::error : severity::note, "The driver finds no GPU.",
+             !matters ? ""
+             : in_container()
+                 ? "Start the container with its GPUs: docker run --gpus all"
+                 : "See whether the kernel module is loaded and has a GPU: nvidia-smi");
+  }
+
+  [[nodiscard]] bool has_mask() const {
+    return machine_.facts.environment && machine_.facts.environment->mask;
+  }
+
+  /// Where the mask's reading is in doubt, CUDA's own answer settles it.
+  [[nodiscard]] bool hides_all() const {
+    return has_mask() && !machine_.has_no_gpu() && machine_.view.gpus.empty() &&
+           (machine_.view.exact || driver_.error != 0);
+  }
+
+  void judge_mask() {
+    if (!has_mask() || machine_.has_no_gpu() || (!wanted_ && !machine_.shows_signs_of_gpu()))
+      return;
+    const std::string mask =
+        std::string(mask_variable) + '=' + quote(*machine_.facts.environment->mask);
+    const std::string faults = join(machine_.view.warnings, "; ");
+    const std::string unset =
+        machine_.windows ? "set CUDA_VISIBLE_DEVICES=" : "unset CUDA_VISIBLE_DEVICES";
+    if (hides_all()) {
+      // With no fault in it, it is one of the ways to ask for no GPU.
+      out_.add("mask_hides_all", faults.empty() ? severity::warning : severity::error,
+               mask + " hides every GPU" + (faults.empty() ? "." : ": " + faults + '.'),
+               "Name GPUs by their numbers from 0, or show them all: " + unset);
+    } else if (!faults.empty()) {
+      out_.add("mask_suspect", severity::note, mask + ": " + faults + '.',
+               "See what it shows: reins gpus");
+    }
+  }
+
+  const known_machine<>& machine_;
+  const driver_facts& driver_;
+  bool wanted_;
+  version cuda_;
+  verdicts<>& out_;
+};
+
+}  // namespace detail
+REINS_NAMESPACE_END

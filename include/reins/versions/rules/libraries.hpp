@@ -1,0 +1,170 @@
+// The rules for the toolkit's libraries and cuDNN that a build loads.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "verdicts.hpp"
+
+REINS_NAMESPACE_BEGIN
+namespace detail {
+
+/// Each that the loader picks in place of the build's own, or does not find.
+REINS_LAZY void judge_loader(const std::vector<library_facts>& libraries, verdicts<>& out) {
+  for (const library_facts& library : libraries) {
+    const std::string name = quote(library.name);
+    if (library.origin == "missing") {
+      if (starts_with(library.name, "libcuda.so")) continue;  // The driver has its own rules.
+      out.add("library_missing", severity::error,
+              "The build needs " + name + ", and the loader finds none.",
+              "Install the CUDA toolkit or cuDNN of that version, and put its lib folder on "
+              "LD_LIBRARY_PATH.",
+              true);
+      continue;
+    }
+    const version picked(library.version);
+    const version own(library.bundled_version);
+    if (!own || !picked || picked.matches(own)) continue;
+    const bool breaks = picked[0] != own[0] || picked.first(2).is_before(own);
+    const bool preloaded = library.origin == "LD_PRELOAD";
+    const bool by_variable = preloaded || library.origin == "LD_LIBRARY_PATH";
+    out.add("library_shadowed", breaks ? severity::error : severity::note,
+            "The loader picks " + name + ' ' + picked.text() +
+                (by_variable ? " from " + library.origin : "") +
+                (library.path.empty() ? "" : " (" + escape(library.path) + ')') +
+                " over the build's own " + own.text() + (breaks ? "." : ", which should work."),
+            !breaks     ? ""
+            : preloaded ? "Let the build use its own: unset LD_PRELOAD"
+            : by_variable || library.origin.empty()
+                ? "Take that folder off the library path, or: unset LD_LIBRARY_PATH"
+                : "Remove that copy, or put the folder of the build's own on LD_LIBRARY_PATH.");
+  }
+}
+
+REINS_LAZY
+class library_rules {
+ public:
+  /// `loaded` is what the loader picks for the build, as far as that is known.
+  library_rules(const known_machine<>& machine, const known_build<>& build,
+                const std::vector<library_facts>& loaded, verdicts<>& out)
+      : machine_(machine), build_(build), loaded_(loaded), out_(out) {}
+
+  void apply() {
+    judge_loader(loaded_, out_);
+    judge_toolkit();
+    const version picked = loaded_version("libcudnn.so");
+    const bool own = build_.libraries == library_source::own;
+    judge_cudnn(picked ? picked : own ? version() : machine_.cudnn, static_cast<bool>(picked));
+    if (picked || own || (build_.cudnn && build_.libraries == library_source::system)) {
+      judge_cudnn_on_gpus(picked ? picked : own ? build_.cudnn : machine_.cudnn);
+    }
+  }
+
+ private:
+  [[nodiscard]] version loaded_version(std::string_view name) const {
+    for (const library_facts& library : loaded_) {
+      if (starts_with(library.name, name)) return version(library.version);
+    }
+    return {};
+  }
+
+  /// Other programs have the runtime linked in, or name the libraries that they need.
+  void judge_toolkit() {
+    if (build_.kind == nullptr || build_.libraries == library_source::own || !build_.cuda) return;
+    if (loaded_version("libcudart.so") || loaded_version("libcublas.so")) return;
+    if (!machine_.toolkit) {
+      if (build_.libraries != library_source::system) return;
+      out_.unchecked.emplace_back(
+          "the system's CUDA toolkit, which the build uses and which is unknown");
+      return;
+    }
+    // Before 11 each minor's libraries had another name. Paddle opens them with no version.
+    const bool by_major = build_.cuda[0] >= known_machine<>::first_compatible_major;
+    const bool fits =
+        machine_.toolkit[0] == build_.cuda[0] &&
+        (by_major || (build_.is(framework_id::paddle) ? !machine_.toolkit.is_before(build_.cuda)
+                                                      : machine_.toolkit.matches(build_.cuda)));
+    if (fits) return;
+    if (build_.libraries == library_source::either) {
+      out_.unchecked.push_back(
+          "whether the build has NVIDIA's wheels, without which the system's CUDA " +
+          machine_.toolkit.text() + " would not do");
+      return;
+    }
+    out_.add("toolkit_mismatch", severity::error,
+             build_.text() + " uses the system's CUDA libraries, and those are " +
+                 machine_.toolkit.text() + '.',
+             "Install the CUDA " + build_.cuda.text() + " toolkit.", true);
+  }
+
+  /// Early releases demand the very minor that they were compiled against, as all did before 7.
+  [[nodiscard]] bool needs_same_minor() const {
+    const bool early_torch =
+        build_.kind != nullptr && build_.kind->is_torch() && build_.number.is_before(version(1));
+    return build_.cudnn[0] < 7 || early_torch ||
+           (build_.is(framework_id::tensorflow) && build_.number.is_before(version(1, 8)));
+  }
+
+  /// `certain` says that the loader is known to pick `found`.
+  void judge_cudnn(version found, bool certain) {
+    if (!build_.cudnn || (!found && build_.libraries == library_source::own)) return;
+    if (!found) {
+      out_.unchecked.emplace_back("the build against the cuDNN that it loads, which is unknown");
+      return;
+    }
+    const version compiled = build_.cudnn.first(2);
+    const bool fits = needs_same_minor() ? found.matches(compiled)
+                                         : found[0] == compiled[0] && !found.is_before(compiled);
+    if (fits) return;
+    const bool may_have_own = !certain && build_.libraries == library_source::either;
+    if (may_have_own && build_.cudnn_from_table) {
+      out_.unchecked.push_back(
+          "whether the build has NVIDIA's wheels, without which the system's cuDNN " +
+          found.text() + " would not do");
+      return;
+    }
+    const std::string wanted =
+        needs_same_minor() || compiled.size() == 1
+            ? compiled.text()
+            : compiled.text() + " or a later " + compiled.first(1).text() + ".x";
+    out_.add("cudnn_mismatch", may_have_own ? severity::warning : severity::error,
+             build_.title + " needs cuDNN " + wanted + ", and " +
+                 (certain ? "loads " : "the system has ") + found.text() +
+                 (may_have_own ? ", which it uses unless it has NVIDIA's wheels." : "."),
+             out_.has("library_shadowed")
+                 ? "Let the build use its own copy, as under library_shadowed."
+                 : "Install cuDNN " + wanted + '.',
+             !out_.has("library_shadowed"));
+  }
+
+  void judge_cudnn_on_gpus(version cudnn) {
+    const version oldest = machine_.tables.oldest_for_cudnn(cudnn, build_.cuda.first(1));
+    // A build with no code for the GPU fails before cuDNN does.
+    if (out_.has("no_kernel_image")) return;
+    for (const known_gpu& gpu : machine_.used) {
+      if (!gpu.capability.is_before(oldest)) continue;
+      out_.add("cudnn_mismatch", severity::error,
+               "cuDNN " + cudnn.text() + " starts at capability " + oldest.text() +
+                   ", so it does not run on " + gpu.title + '.',
+               build_.cuda[0] == 12 ? "Use an older one: pip install \"nvidia-cudnn-cu12<9.11\""
+                                    : "Use an older cuDNN.",
+               true);
+    }
+  }
+
+  const known_machine<>& machine_;
+  const known_build<>& build_;
+  const std::vector<library_facts>& loaded_;
+  verdicts<>& out_;
+};
+
+/// Whether the framework's makers have a GPU build for this system.
+REINS_LAZY bool has_gpu_build_for(const known_machine<>& machine, const known_build<>& build) {
+  if (!machine.windows) return true;
+  return !build.is(framework_id::jax) &&
+         !(build.is(framework_id::tensorflow) && build.number.is_after(version(2, 10)));
+}
+
+}  // namespace detail
+REINS_NAMESPACE_END
