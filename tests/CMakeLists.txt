@@ -17,6 +17,15 @@ add_subdirectory(support/stand_in)
 add_library(reins_test_support STATIC support/observe.cpp)
 target_link_libraries(reins_test_support PUBLIC reins_test_main reins_runtime_paths)
 
+# For support/csv.hpp.
+find_path(REINS_CSV_INCLUDE csv.h REQUIRED)
+find_library(REINS_CSV_LIBRARY csv REQUIRED)
+add_library(reins_test_data INTERFACE)
+target_include_directories(reins_test_data SYSTEM INTERFACE ${REINS_CSV_INCLUDE})
+target_link_libraries(reins_test_data INTERFACE reins_test_support ${REINS_CSV_LIBRARY})
+target_compile_definitions(reins_test_data INTERFACE
+  REINS_DEFAULT_DATA_DIR="${PROJECT_SOURCE_DIR}/../shared")
+
 add_executable(reins_tests
   limits_test.cpp
   core/report_test.cpp
@@ -38,6 +47,7 @@ add_executable(reins_tests
 target_link_libraries(reins_tests PRIVATE reins_test_support nlohmann_json::nlohmann_json)
 reins_add_tests(reins_tests)
 
+add_subdirectory(versions)
 add_subdirectory(gpu)
 
 add_subdirectory(gpu/contract)

@@ -138,12 +138,13 @@ class adviser {
       const bool newer = nearest == nullptr || each.row.name != nearest->row.name;
       if (wanted(each) && each.has_code() && newer) nearest = &each;
     }
-    const bool upgradable = nearest != nullptr;
-    const finding& fault = *(upgradable ? nearest : options_.best(wanted))->judged.worst();
     const std::string other = alternative();
-    if (upgradable)
-      return start + fault.message + ' ' + fault.fix +
-             (other.empty() || fault.fix.back() == '.' ? "" : " ;") + other;
+    if (nearest != nullptr) {
+      const finding& fault = *nearest->judged.worst();
+      return start + fault.message + ' ' +
+             (other.empty() ? fault.fix : without_command(fault.fix) + other);
+    }
+    const finding& fault = *options_.best(wanted)->lack_of_code();
     if (!other.empty()) return start + fault.message + other;
     const candidate<>* const newer =
         options_.best([](const candidate<>& each) { return each.has_code(); });

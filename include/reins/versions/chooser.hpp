@@ -21,11 +21,15 @@ struct candidate {
   known_build<> build;
   verdicts<> judged;
 
-  /// Whether the GPUs can run it, whatever is upgraded.
-  [[nodiscard]] bool has_code() const {
-    return !judged.has("no_kernel_image") && !judged.has("ptx_too_new") &&
-           !judged.has("ptx_jit_delay");
+  /// Why the GPUs cannot run it, whatever is upgraded, or null.
+  [[nodiscard]] const finding* lack_of_code() const {
+    for (const char* const code : {"no_kernel_image", "ptx_too_new", "ptx_jit_delay"}) {
+      if (const finding* const found = judged.find(code)) return found;
+    }
+    return nullptr;
   }
+
+  [[nodiscard]] bool has_code() const { return lack_of_code() == nullptr; }
 
   [[nodiscard]] bool runs_after_a_delay() const {
     for (const verdict& each : judged.all) {

@@ -163,12 +163,10 @@ class diagnosis {
                        "No release in the table fits as things are. See why: reins advise ") +
                        build_->kind->name;
     }
-    // Only the last command can be copied to the end of the line.
-    const std::size_t command = fix.find(" On Ubuntu: ");
-    if (fix.empty() || fix.substr(0, command).back() != '.')
-      return fix.empty() ? package : std::string(fix);
-    return std::string(fix.substr(0, command)) + (starts_with(fix, "No ") ? " I" : " Or i") +
-           package.substr(1);
+    if (fix.empty()) return package;
+    const std::string first = without_command(fix);
+    if (first.back() != '.') return first;  // It ends in a command that is the smaller step.
+    return first + (starts_with(fix, "No ") ? " I" : " Or i") + package.substr(1);
   }
 
   const snapshot& facts_;

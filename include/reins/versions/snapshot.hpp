@@ -37,7 +37,7 @@ struct cuda_variables {
 
 /// A program or a framework.
 struct build_facts {
-  std::string name{};     ///< "pytorch", "libtorch", "tensorflow", "paddle", "jax", "onnxruntime"...
+  std::string name{};  ///< "pytorch", "libtorch", "tensorflow", "paddle", "jax", "onnxruntime"...
   std::string version{};  ///< As its packager writes it: "2.6.0+cu124", "1.6.3.post97".
   std::string cuda{};     ///< What it was compiled against, or "none" for a CPU-only build.
   std::string cudnn{};

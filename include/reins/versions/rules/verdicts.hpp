@@ -30,12 +30,15 @@ class verdicts {
     all.push_back({{code, level, std::move(message), std::move(fix)}, another_build_helps});
   }
 
-  [[nodiscard]] bool has(std::string_view code) const {
+  /// The first with that code, or null.
+  [[nodiscard]] const finding* find(std::string_view code) const {
     for (const verdict& each : all) {
-      if (each.found.code == code) return true;
+      if (each.found.code == code) return &each.found;
     }
-    return false;
+    return nullptr;
   }
+
+  [[nodiscard]] bool has(std::string_view code) const { return find(code) != nullptr; }
 
   /// The first of the gravest, or null if there are only notes.
   [[nodiscard]] const finding* worst() const {
@@ -70,17 +73,24 @@ REINS_LAZY std::string driver_fix(const known_machine<>& machine, version needed
   }
   const known_gpu* const retiring = machine.first_to_retire();
   const version last = retiring != nullptr ? retiring->family.last_driver : version();
+  const std::string family =
+      retiring != nullptr ? std::string(retiring->family.name) + " GPUs" : "";
   if (needed.is_after(last)) {
-    return "No one driver will do, since support for " + retiring->title + " ends with branch " +
+    return "No one driver will do, since support for " + family + " ends with branch " +
            last.text() + '.';
   }
   std::string fix = "Install NVIDIA's driver";
   if (needed) fix += ' ' + needed.text() + " or later";
-  if (last) fix += ", up to branch " + last.text() + ", the last for " + retiring->title;
+  if (last) fix += ", up to branch " + last.text() + ", the last for " + family;
   if (machine.facts.container == true) fix += ", on the host";
   if (machine.windows) return fix + '.';
   const version branch = last ? last : needed.is_after(usual) ? needed.first(1) : usual;
   return fix + ". On Ubuntu: sudo apt install nvidia-driver-" + branch.text();
+}
+
+/// Only one command can end a text, so a driver_fix() that another follows loses its own.
+REINS_LAZY std::string without_command(std::string_view fix) {
+  return std::string(fix.substr(0, fix.find(" On Ubuntu: ")));
 }
 
 }  // namespace detail

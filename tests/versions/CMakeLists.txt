@@ -1,0 +1,3 @@
+add_executable(version_tests advise_test.cpp diagnose_test.cpp tables_test.cpp)
+target_link_libraries(version_tests PRIVATE reins_test_data)
+reins_add_tests(version_tests)
