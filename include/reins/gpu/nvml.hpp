@@ -51,9 +51,9 @@ class nvml_session {
   bind_function<nvml::no_function>(api_.name, library, #symbol);
     REINS_NVML_FUNCTIONS(REINS_FUNCTION)
 #undef REINS_FUNCTION
-    const nvml::result code = api_.init();
-    if (code != nvml::success) {
-      problem_ = "NVML does not start: " + meaning(code);
+    start_error_ = api_.init();
+    if (start_error_ != nvml::success) {
+      problem_ = "NVML does not start: " + meaning(start_error_);
       return;
     }
     char version[nvml::version_size + 1] = {};
@@ -69,6 +69,7 @@ class nvml_session {
 
   /// Empty if it has started. Nothing else may be called unless it has.
   [[nodiscard]] const std::string& problem() const { return problem_; }
+  [[nodiscard]] nvml::result start_error() const { return start_error_; }
   [[nodiscard]] const std::string& driver_version() const { return version_; }
   [[nodiscard]] const nvml::functions& api() const { return api_; }
 
@@ -173,6 +174,7 @@ class nvml_session {
   }
 
   nvml::functions api_{};
+  nvml::result start_error_ = nvml::success;
   std::string problem_;
   std::string version_;
 };

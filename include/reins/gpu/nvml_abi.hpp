@@ -64,10 +64,12 @@ struct process_info {
   X(no_permission, NVML_ERROR_NO_PERMISSION, 4)               \
   X(too_small, NVML_ERROR_INSUFFICIENT_SIZE, 7)               \
   X(not_loaded, NVML_ERROR_DRIVER_NOT_LOADED, 9)              \
+  X(timed_out, NVML_ERROR_TIMEOUT, 10)                        \
   X(no_function, NVML_ERROR_FUNCTION_NOT_FOUND, 13)           \
   X(gpu_lost, NVML_ERROR_GPU_IS_LOST, 15)                     \
   X(blocked_by_system, NVML_ERROR_OPERATING_SYSTEM, 17)       \
   X(version_mismatch, NVML_ERROR_LIB_RM_VERSION_MISMATCH, 18) \
+  X(unknown_error, NVML_ERROR_UNKNOWN, 999)                   \
   X(not_available, NVML_VALUE_NOT_AVAILABLE, -1)              \
   X(name_size, NVML_DEVICE_NAME_V2_BUFFER_SIZE, 96)           \
   X(uuid_size, NVML_DEVICE_UUID_V2_BUFFER_SIZE, 96)           \

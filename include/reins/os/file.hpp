@@ -45,6 +45,9 @@ inline file_contents read_file(const std::string& path) {
   return {{}, EFBIG};
 }
 
+/// False also for a link that leads nowhere.
+inline bool file_exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
+
 /// The names in a folder, "." and ".." among them. Empty if it cannot be read.
 inline std::vector<std::string> list_folder(const std::string& path) {
   std::vector<std::string> names;

@@ -23,7 +23,8 @@ struct driver_facts {
   std::string path{};             ///< The libcuda that the loader picks, with links followed.
   cuda_start start = cuda_start::unknown;
   std::optional<double> start_seconds{};  ///< How long it took, or was waited for.
-  int nvml_error = 0;                     ///< What starting NVML gave, if it failed.
+  /// What starting NVML gave, if it failed. A hang is 10, its timeout, and a crash 999.
+  int nvml_error = 0;
 
   /// Whether it is certain that no CUDA program can start.
   [[nodiscard]] bool absent() const { return present == false || stub == true; }

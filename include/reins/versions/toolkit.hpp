@@ -1,0 +1,171 @@
+// The system's CUDA toolkit and cuDNN, from their files alone. `root` is empty for this machine.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "../core/text.hpp"
+#include "../core/version.hpp"
+#include "../os/binary_file.hpp"
+#include "../os/environment.hpp"
+#include "../os/file.hpp"
+#include "binary/nvidia_library.hpp"
+#include "host.hpp"
+
+REINS_NAMESPACE_BEGIN
+namespace detail {
+
+/// 12040 is "12.4". Empty for what is no version.
+REINS_LAZY std::string cuda_number_text(std::int64_t number) {
+  if (number < 1000) return {};
+  return std::to_string(number / 1000) + '.' + std::to_string(number % 1000 / 10);
+}
+
+/// The number that a header gives `macro`, or -1.
+REINS_LAZY std::int64_t macro_number(std::string_view header, std::string_view macro) {
+  for (std::size_t at = header.find(macro); at != std::string_view::npos;
+       at = header.find(macro, at + 1)) {
+    const std::string_view rest = header.substr(header.rfind('\n', at) + 1);
+    const std::string_view line = trim(rest.substr(0, rest.find('\n')));
+    const std::vector<std::string_view> words = split(line, "# \t/");
+    if (!starts_with(line, "#") || words.size() < 3) continue;
+    if (words[0] == "define" && words[1] == macro) return parse_integer(words[2]).value_or(-1);
+  }
+  return -1;
+}
+
+/// The folders named `kind`, "include" or "lib", in NVIDIA's, conda's and distributions' layouts.
+REINS_LAZY std::vector<std::string> folders_under(const std::string& prefix,
+                                                  const std::string& kind) {
+  const std::string plain = prefix + '/' + kind + '/';
+  std::vector<std::string> folders;
+  if (kind == "lib") folders.push_back(prefix + "/lib64/");
+  folders.push_back(plain);
+  for (const char* const triplet : {"x86_64-linux-gnu/", "aarch64-linux-gnu/"}) {
+    folders.push_back(plain + triplet);
+  }
+  const std::string targets = prefix + "/targets/";
+  for (const std::string& target : sorted_names(targets)) {
+    folders.push_back((targets + target).append("/").append(kind).append("/"));
+  }
+  return folders;
+}
+
+/// "12.4", or empty if `prefix` holds no toolkit.
+REINS_LAZY std::string toolkit_version(const std::string& prefix) {
+  // From 11.1: {"cuda": {"name": "CUDA SDK", "version": "12.4.1"}, ...}
+  const std::string json = read_file(prefix + "/version.json").text;
+  const std::size_t sdk = json.find("\"cuda\"");
+  if (const std::size_t key = json.find("\"version\"", sdk); key < json.find('}', sdk)) {
+    const std::string_view value = trim(std::string_view(json).substr(key + 9), " \t\r\n:");
+    if (const version found(value); found.size() > 1) return found.first(2).text();
+  }
+  const version found(line_after(read_file(prefix + "/version.txt").text, "CUDA Version"));
+  if (found.size() > 1) return found.first(2).text();
+  for (const std::string& folder : folders_under(prefix, "include")) {
+    const std::int64_t number = macro_number(read_file(folder + "cuda.h").text, "CUDA_VERSION");
+    if (number > 0) return cuda_number_text(number);
+  }
+  return {};
+}
+
+/// Where toolkits may be, in the order in which builds take them.
+REINS_LAZY std::vector<std::string> toolkit_prefixes(const std::string& root,
+                                                     const environment& variables) {
+  std::vector<std::string> prefixes;
+  const auto add_variable = [&](const char* name) {
+    const std::string_view value = trim_value(variables[name]);
+    if (!value.empty()) prefixes.push_back(root + std::string(value));
+  };
+  add_variable("CUDA_HOME");
+  add_variable("CUDA_PATH");
+  for (const std::string_view folder : split(variables["PATH"], ":")) {
+    const std::string nvcc = root + std::string(folder) + "/nvcc";
+    if (!file_exists(nvcc)) continue;
+    prefixes.push_back(folder_of(folder_of(followed_path(nvcc))));
+    break;
+  }
+  add_variable("CONDA_PREFIX");
+  prefixes.push_back(root + "/usr/local/cuda");
+
+  // Toolkits side by side, with no link to choose one: the newest.
+  constexpr std::string_view stem = "cuda-";
+  version newest;
+  for (const std::string& name : sorted_names(root + "/usr/local", stem)) {
+    const version each(std::string_view(name).substr(stem.size()));
+    if (each.size() != 2 || (newest && !each.is_after(newest))) continue;
+    if (newest) prefixes.pop_back();
+    prefixes.push_back((root + "/usr/local/").append(name));
+    newest = each;
+  }
+  prefixes.push_back(root + "/opt/cuda");
+  prefixes.push_back(root + "/usr");
+  return prefixes;
+}
+
+/// "9.1.0", or empty if `prefix` has no headers of cuDNN.
+REINS_LAZY std::string cudnn_headers_version(const std::string& prefix) {
+  for (const std::string& folder : folders_under(prefix, "include")) {
+    // Up to cuDNN 7 the numbers are in cudnn.h. Debian's packages add the major to each name.
+    for (const char* const name :
+         {"cudnn_version.h", "cudnn.h", "cudnn_version_v9.h", "cudnn_version_v8.h", "cudnn_v7.h"}) {
+      const std::string header = read_file(folder + name).text;
+      std::string text;
+      for (const char* const macro : {"CUDNN_MAJOR", "CUDNN_MINOR", "CUDNN_PATCHLEVEL"}) {
+        const std::int64_t number = macro_number(header, macro);
+        if (number < 0) break;
+        text += (text.empty() ? "" : ".") + std::to_string(number);
+      }
+      if (!text.empty()) return text;
+    }
+  }
+  return {};
+}
+
+/// The cuDNN in `folder` that a build would link, or else the newest, with links followed.
+REINS_LAZY std::string cudnn_file_in(const std::string& folder) {
+  if (file_exists(folder + "/libcudnn.so")) return followed_path(folder + "/libcudnn.so");
+  const auto number = [](const std::string& path) {
+    return version_in_file_name(file_name_of(path));
+  };
+  std::string chosen;
+  for (const std::string& name : sorted_names(folder, "libcudnn.so.")) {
+    const std::string file = followed_path((folder + '/').append(name));
+    if (!file_exists(file)) continue;
+    if (chosen.empty() || number(file).is_after(number(chosen))) {
+      chosen = file;
+    }
+  }
+  return chosen;
+}
+
+struct toolkit_versions {
+  std::string toolkit{};
+  std::string cudnn{};
+  std::string cudnn_headers{};
+};
+
+/// The first of each that is found. The library is looked for on LD_LIBRARY_PATH first.
+REINS_LAZY toolkit_versions find_toolkit(const std::string& root, const environment& variables) {
+  toolkit_versions found;
+  std::string cudnn_file;
+  for (const std::string_view folder : split(variables["LD_LIBRARY_PATH"], ":;")) {
+    if (cudnn_file.empty()) cudnn_file = cudnn_file_in(root + std::string(folder));
+  }
+  for (const std::string& prefix : toolkit_prefixes(root, variables)) {
+    if (found.toolkit.empty()) found.toolkit = toolkit_version(prefix);
+    if (found.cudnn_headers.empty()) found.cudnn_headers = cudnn_headers_version(prefix);
+    for (const std::string& folder : folders_under(prefix, "lib")) {
+      if (cudnn_file.empty()) cudnn_file = cudnn_file_in(folder);
+    }
+  }
+  found.cudnn = nvidia_library_version(cudnn_file);
+  return found;
+}
+
+}  // namespace detail
+REINS_NAMESPACE_END
