@@ -34,3 +34,5 @@
 #include "os/environment.hpp"
 #include "versions/advise.hpp"
 #include "versions/diagnose.hpp"
+#include "versions/probe.hpp"
+#include "versions/require_compatible.hpp"

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "driver_guard.hpp"
 #include "error.hpp"
 #include "time.hpp"
 
@@ -28,6 +29,7 @@ class plan {
   bool hard_cap = false;
   bool guest = false;
   bool strict = false;
+  detail::driver_guard driver_guard;  ///< Not public.
 
   /// Says that `request` decides `topic`. Throws invalid_request if a different one does already.
   void claim(const std::string& topic, const std::string& request) {

@@ -91,12 +91,15 @@ class watched_child {
   /// All that the work added.
   [[nodiscard]] const std::string& text() const { return text_; }
 
-  [[nodiscard]] milliseconds took() const {
-    return std::chrono::duration_cast<milliseconds>(worked_);
-  }
+  /// How long the work ran.
+  [[nodiscard]] double seconds() const { return static_cast<double>(took().count()) / 1000; }
 
  private:
   using clock = std::chrono::steady_clock;
+
+  [[nodiscard]] milliseconds took() const {
+    return std::chrono::duration_cast<milliseconds>(worked_);
+  }
 
   void start() {
     began_ = false;

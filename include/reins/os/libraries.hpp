@@ -118,6 +118,24 @@ class library {
   std::shared_ptr<void> handle_;  ///< Null for a library in the global scope.
 };
 
+/// The paths of the shared libraries that are loaded now, in the loader's order.
+REINS_LAZY std::vector<std::string> loaded_files() {
+  std::vector<std::string> paths;
+  const auto note = [](dl_phdr_info* info, std::size_t, void* data) noexcept {
+    try {
+      const std::string path = info->dlpi_name != nullptr ? info->dlpi_name : "";
+      // The program has no name here, and the kernel's vDSO no folder.
+      if (path.find('/') == std::string::npos) return 0;
+      static_cast<std::vector<std::string>*>(data)->push_back(path);
+      return 0;
+    } catch (const std::bad_alloc&) {
+      return 1;
+    }
+  };
+  if (::dl_iterate_phdr(note, &paths) != 0) throw std::bad_alloc();
+  return paths;
+}
+
 /// Grows whenever a library is loaded. Takes tens of nanoseconds.
 inline std::uint64_t libraries_ever_loaded() {
   std::uint64_t count = 0;

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "../core/driver_guard.hpp"
 #include "../core/text.hpp"
 #include "../core/time.hpp"
 #include "../gpu/view.hpp"
@@ -19,13 +20,6 @@
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
-
-/// How far the driver is taken.
-enum class driver_trial {
-  load,  ///< CUDA is not started.
-  start_masked,
-  start_unmasked,
-};
 
 // A child answers in lines of "key=value", each added as soon as it is known.
 
@@ -122,6 +116,7 @@ struct driver_answers {
   bool masked = false;         ///< CUDA was started under a mask.
   std::string nvml{};          ///< try_nvml's.
   child_state nvml_state = child_state::not_run;
+  double nvml_seconds = 0;
 };
 
 /// The two run side by side, so that one still answers if the other hangs.
@@ -146,10 +141,11 @@ REINS_LAZY driver_answers ask_driver(driver_trial trial, std::chrono::millisecon
     wait_for_children(driver, lister);
     answers.driver = driver.text();
     answers.driver_state = driver.state();
-    answers.seconds = static_cast<double>(driver.took().count()) / 1000;
+    answers.seconds = driver.seconds();
   }
   answers.nvml = lister.text();
   answers.nvml_state = lister.state();
+  answers.nvml_seconds = lister.seconds();
   return answers;
 }
 
@@ -241,6 +237,17 @@ REINS_LAZY void fill_gpus(snapshot& machine, const driver_answers& answers,
     machine.gpus = pci_gpus(root);
   }
   machine.gpus_ordered = in_order || !machine.gpus || machine.gpus->size() < 2;
+}
+
+/// Where CUDA started under the mask, its answer takes the place of the mask and all that it hides.
+REINS_LAZY void narrow_to_shown(snapshot& machine, const driver_answers& answers) {
+  gpu_list list = listed_gpus(answers);
+  std::vector<gpu_info> gpus = shown_gpus(answers, list);
+  if (gpus.empty()) return;
+  for (gpu_info& gpu : gpus) gpu.mig.reset();  // To the program, an instance is a GPU.
+  machine.gpus = gpus;
+  machine.gpus_ordered = true;
+  machine.environment->mask.reset();
 }
 
 }  // namespace detail

@@ -8,6 +8,7 @@
 #include "../os/environment.hpp"
 #include "driver_probe.hpp"
 #include "host.hpp"
+#include "program.hpp"
 #include "snapshot.hpp"
 #include "toolkit.hpp"
 
@@ -60,6 +61,7 @@ REINS_LAZY [[nodiscard]] snapshot take_snapshot(
   taken.toolkit = files.toolkit;
   taken.cudnn_headers = files.cudnn_headers;
   taken.cudnn = files.cudnn;
+  detail::describe_program(taken);
   return taken;
 }
 

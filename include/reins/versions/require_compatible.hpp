@@ -1,0 +1,177 @@
+// The policy that says why the GPU will not work, before the first CUDA call can hang.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "../core/policy.hpp"
+#include "../core/time.hpp"
+#include "../gpu/driver.hpp"
+#include "diagnose.hpp"
+#include "probe.hpp"
+
+REINS_NAMESPACE_BEGIN
+
+/// The GPU will not work. The message holds each error, with its fix.
+class incompatible_gpu : public gpu_error {
+ public:
+  REINS_LAZY incompatible_gpu(const std::vector<finding>& findings, int code)
+      : gpu_error(message(findings), code),
+        findings_(std::make_shared<const std::vector<finding>>(findings)) {}
+
+  /// The errors, and then the warnings and notes.
+  [[nodiscard]] const std::vector<finding>& findings() const noexcept { return *findings_; }
+
+ private:
+  REINS_LAZY static std::string message(const std::vector<finding>& findings) {
+    std::string text = "the GPU will not work:";
+    for (const finding& each : findings) {
+      if (each.severity != severity::error) continue;
+      text += "\n  " + each.code + ": " + each.message;
+      if (!each.fix.empty()) text += "\n    fix: " + each.fix;
+    }
+    return text;
+  }
+
+  std::shared_ptr<const std::vector<finding>> findings_;  ///< Copying an exception must not throw.
+};
+
+/// Diagnoses the driver, the GPUs that the mask shows and this program, and throws incompatible_gpu
+/// on an error. Warnings, notes and what could not be checked are notes in the report.
+///
+/// CUDA is started in a forked child and not here, so this takes as long as that start, and at most
+/// the deadline. Under visible_gpus::none(), or the mask "-1" that it hands down, nothing is tried.
+class require_compatible {
+ public:
+  require_compatible() = default;
+
+  /// Throws invalid_request unless `deadline` is above 0.
+  REINS_LAZY explicit require_compatible(std::chrono::milliseconds deadline)
+      : deadline_(detail::checked_deadline(deadline)) {}
+
+  /// What `build` leaves empty is read from the program.
+  REINS_LAZY explicit require_compatible(
+      const build_facts& build, std::chrono::milliseconds deadline = detail::default_deadline)
+      : deadline_(detail::checked_deadline(deadline)),
+        build_(std::make_shared<const build_facts>(build)) {}
+
+  /// For a program that takes the CPU where it finds no GPU. With no driver, no visible GPU or a
+  /// build without CUDA, errors are then notes too. A GPU that is there must still work.
+  REINS_LAZY [[nodiscard]] require_compatible or_cpu() const {
+    require_compatible lenient = *this;
+    lenient.or_cpu_ = true;
+    return lenient;
+  }
+
+  REINS_LAZY void declare(plan& plan) const {
+    plan.claim("how the GPU is checked", "require_compatible{" +
+                                             detail::decimal(deadline_.count()) + " s}" +
+                                             (or_cpu_ ? ".or_cpu()" : ""));
+    plan.driver_guard.policy = this;
+    plan.driver_guard.try_first = [](const void* policy, detail::driver_trial trial) {
+      static_cast<const require_compatible*>(policy)->require_answer(trial);
+    };
+  }
+
+  /// The first stage after the masks, and before any in which a policy calls a library.
+  REINS_LAZY void apply(stage::environment, context& context) const {
+    if (context.plan().driver_guard.no_gpu_wanted ||
+        detail::get_variable(detail::mask_variable) == "-1") {
+      return context.report({subject, "", "", "not checked, since no GPU is wanted"});
+    }
+    const snapshot taken =
+        snapshot_of(detail::ask_driver(detail::driver_trial::start_masked, deadline_));
+    const std::vector<finding> findings = diagnose(taken);
+    const bool on_cpu = or_cpu_ && offers_no_gpu(taken);
+    for (const finding& each : findings) {
+      if (each.severity == severity::error && !on_cpu) {
+        throw incompatible_gpu(findings, taken.driver.error);
+      }
+    }
+    context.report(summary(taken, findings));
+    report_findings(findings, context);
+  }
+
+ private:
+  static constexpr const char* subject = "compatibility";
+
+  /// The system's toolkit is left out: the program uses the libraries that it has loaded.
+  REINS_LAZY [[nodiscard]] snapshot snapshot_of(const detail::driver_answers& answers) const {
+    snapshot taken = detail::machine_from(answers);
+    detail::narrow_to_shown(taken, answers);
+    detail::describe_program(taken);
+    if (build_) {
+      build_facts build = *build_;
+      detail::complete_build(build, taken.build.value_or(build_facts{}));
+      if (detail::says_anything(build)) taken.build = build;
+    }
+    return taken;
+  }
+
+  /// For a policy that is about to call the driver, or NVML, in this process.
+  REINS_LAZY void require_answer(detail::driver_trial trial) const {
+    const auto failed = [](detail::child_state state) {
+      return state == detail::child_state::hung || state == detail::child_state::crashed;
+    };
+    const detail::driver_answers answers = detail::ask_driver(trial, deadline_);
+    if (!failed(answers.driver_state) && !failed(answers.nvml_state)) return;
+    snapshot taken = snapshot_of(answers);
+    taken.environment.reset();  // The mask has yet to be written.
+    if (!failed(answers.driver_state)) {
+      taken.driver.start = detail::start_from(answers.nvml_state);
+      taken.driver.start_seconds = answers.nvml_seconds;
+    }
+    throw incompatible_gpu(diagnose(taken), taken.driver.error);
+  }
+
+  REINS_LAZY static bool offers_no_gpu(const snapshot& taken) {
+    return taken.driver.absent() || taken.driver.error == detail::cu::no_device ||
+           (taken.build && taken.build->cuda == "none");
+  }
+
+  /// It is `held` only where CUDA started and every rule had its facts.
+  REINS_LAZY static report_line summary(const snapshot& taken,
+                                        const std::vector<finding>& findings) {
+    report_line line{subject};
+    if (offers_no_gpu(taken)) {
+      line.actual = "this program can use no GPU here";
+    } else if (taken.driver.start != cuda_start::returned) {
+      line.actual = "whether CUDA starts is not checked: no child process could try it";
+    } else {
+      bool whole = is_healthy(findings);
+      for (const finding& each : findings) {
+        whole = whole && each.code != "not_checked" && each.code != "not_in_table";
+      }
+      const std::size_t count = taken.gpus ? taken.gpus->size() : 0;
+      line.actual = "CUDA starts with " + std::to_string(count) + (count == 1 ? " GPU" : " GPUs") +
+                    (whole ? ", and the build fits" : "");
+      if (whole) line.outcome = outcome::held;
+    }
+    return line;
+  }
+
+  REINS_LAZY static void report_findings(const std::vector<finding>& findings, context& context) {
+    for (std::size_t i = 0; i < findings.size(); ++i) {
+      const finding& each = findings[i];
+      report_line line{subject, each.code};
+      // A line takes the place of an earlier one with its setting.
+      std::size_t number = 1;
+      for (std::size_t j = 0; j < i; ++j) number += findings[j].code == each.code ? 1U : 0U;
+      if (number > 1) line.setting += ' ' + std::to_string(number);
+      line.actual = (each.severity == severity::warning ? "warning: " : "") + each.message;
+      line.remedy = each.fix;
+      context.report(std::move(line));
+    }
+  }
+
+  std::chrono::milliseconds deadline_ = detail::default_deadline;
+  std::shared_ptr<const build_facts> build_;
+  bool or_cpu_ = false;
+};
+
+REINS_NAMESPACE_END
