@@ -3,10 +3,13 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <climits>
+#include <csignal>
 #include <cstdlib>
 #include <map>
 #include <mutex>
+#include <thread>
 
 namespace stand_in {
 namespace {
@@ -37,6 +40,10 @@ class configuration {
         order_failure(find(key.substr(5)), value);
       } else if (key.substr(0, 5) == "hang.") {
         find(key.substr(5)).hangs = parse_number(value, 0, 1) == 1;
+      } else if (key.substr(0, 6) == "crash.") {
+        find(key.substr(6)).crashes = parse_number(value, 0, 1) == 1;
+      } else if (key.substr(0, 6) == "delay.") {
+        find(key.substr(6)).delay_ms = parse_number(value, 0, INT_MAX);
       } else {
         next->set(key, value);
       }
@@ -85,6 +92,8 @@ symbol& find_symbol(std::string_view name) { return the_configuration().find(nam
 
 int symbol::arrive() {
   const long call = ++calls;
+  if (const long delay = delay_ms) std::this_thread::sleep_for(std::chrono::milliseconds(delay));
+  if (crashes) static_cast<void>(std::raise(SIGSEGV));
   if (hangs) {
     for (;;) pause();
   }

@@ -24,8 +24,10 @@ struct symbol {
   std::atomic<long> failing_call{0};  // 0 for every call
   std::atomic<int> failure{0};
   std::atomic<bool> hangs{false};
+  std::atomic<bool> crashes{false};
+  std::atomic<long> delay_ms{0};
 
-  /// Counts a call, hangs if told to, and returns the injected error or 0.
+  /// Counts a call, waits, hangs or crashes if told to, and returns the injected error or 0.
   int arrive();
 };
 
