@@ -4,8 +4,9 @@ find_package(nlohmann_json 3.9 REQUIRED)
 find_path(REINS_CLI11_INCLUDE CLI/CLI.hpp REQUIRED)
 
 add_executable(reins_cli
-  gpu_survey.cpp gpus_command.cpp gpus_json.cpp gpus_text.cpp input.cpp main.cpp snapshot.cpp
-  terminal.cpp)
+  advise_command.cpp doctor_command.cpp doctor_text.cpp examination.cpp frameworks.cpp
+  gpu_survey.cpp gpus_command.cpp gpus_json.cpp gpus_text.cpp input.cpp interpreter.cpp main.cpp
+  snapshot.cpp snapshot_json.cpp terminal.cpp typed_version.cpp wheel_files.cpp)
 set_target_properties(reins_cli PROPERTIES OUTPUT_NAME reins)
 target_include_directories(reins_cli SYSTEM PRIVATE ${REINS_CLI11_INCLUDE})
 target_link_libraries(reins_cli PRIVATE reins_program nlohmann_json::nlohmann_json)

@@ -15,8 +15,8 @@ std::optional<std::string> variable(const char* name) {
   return value != nullptr ? std::optional<std::string>{value} : std::nullopt;
 }
 
-driver_facts facts_of(const reins::driver_info& driver) {
-  driver_facts facts{driver.usable(), driver.state == reins::driver_state::stub};
+reins::driver_facts facts_of(const reins::driver_info& driver) {
+  reins::driver_facts facts{driver.usable(), driver.state == reins::driver_state::stub};
   if (driver.cuda_version != 0) {
     facts.cuda = std::to_string(driver.cuda_version / 1000) + '.' +
                  std::to_string(driver.cuda_version % 1000 / 10);
@@ -69,8 +69,9 @@ gpu_survey survey_machine(bool probe, std::chrono::milliseconds timeout) {
   return survey;
 }
 
-gpu_survey survey_snapshot(const snapshot& taken) {
-  gpu_survey survey{std::nullopt, taken.driver, taken.environment.value_or(cuda_variables{})};
+gpu_survey survey_snapshot(const reins::snapshot& taken) {
+  gpu_survey survey{std::nullopt, taken.driver,
+                    taken.environment.value_or(reins::cuda_variables{})};
   // The list gets no driver version: with one, it would be taken to hold every MIG instance.
   if (taken.gpus) survey.list = {*taken.gpus, true};
   reins::gpu_view& view = survey.view = reins::read_gpu_mask(survey.variables.mask, survey.list);

@@ -6,9 +6,8 @@
 #include <reins/gpu/driver.hpp>
 #include <reins/gpu/info.hpp>
 #include <reins/gpu/mask.hpp>
+#include <reins/versions/snapshot.hpp>
 #include <string>
-
-#include "snapshot.hpp"
 
 namespace cli {
 
@@ -16,8 +15,8 @@ struct gpu_survey {
   /// The driver that the loader chose. No value for a snapshot, whose GPUs have no known access or
   /// MIG mode either.
   std::optional<reins::driver_info> loaded{};
-  driver_facts driver{};
-  cuda_variables variables{};
+  reins::driver_facts driver{};
+  reins::cuda_variables variables{};
   reins::gpu_list list{};
   reins::gpu_view view{};  ///< Its warnings are the survey's.
 };
@@ -27,7 +26,7 @@ struct gpu_survey {
 [[nodiscard]] gpu_survey survey_machine(bool probe, std::chrono::milliseconds timeout);
 
 /// Reads nothing of this machine.
-[[nodiscard]] gpu_survey survey_snapshot(const snapshot& taken);
+[[nodiscard]] gpu_survey survey_snapshot(const reins::snapshot& taken);
 
 /// These end in a newline.
 [[nodiscard]] std::string as_text(const gpu_survey& survey);

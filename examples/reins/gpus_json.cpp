@@ -1,10 +1,13 @@
 // A survey for programs. A key, once released, keeps its name and meaning.
 
+#include <cstddef>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
 
 #include "gpu_survey.hpp"
+#include "output.hpp"
+#include "snapshot.hpp"
 
 namespace cli {
 namespace {
@@ -16,22 +19,6 @@ json or_null(const std::string& text) { return text.empty() ? json{} : json(text
 template <class Value>
 json or_null(const std::optional<Value>& value) {
   return value ? json(*value) : json{};
-}
-
-const char* access_name(reins::gpu_access access) {
-  switch (access) {
-    case reins::gpu_access::exclusive:
-      return "exclusive";
-    case reins::gpu_access::prohibited:
-      return "prohibited";
-    case reins::gpu_access::forbidden:
-      return "forbidden";
-    case reins::gpu_access::lost:
-      return "lost";
-    case reins::gpu_access::shared:
-      break;
-  }
-  return "shared";
 }
 
 json memory_json(const reins::gpu_info& gpu) {
@@ -59,18 +46,19 @@ json mig_json(const reins::gpu_info& gpu) {
 
 json gpu_json(const reins::gpu_info& gpu) {
   // Only NVML tells the access and the MIG mode, and it gives each of its devices an index.
-  return {{"name", or_null(gpu.name)},
-          {"uuid", or_null(gpu.uuid)},
-          {"compute_capability", or_null(capability_text(gpu))},
-          {"pci_address", or_null(gpu.pci_address)},
-          {"nvml_index", gpu.index ? json(gpu.index->value()) : json{}},
-          {"mask_index", or_null(gpu.mask_index)},
-          {"memory", memory_json(gpu)},
-          {"load_percent", or_null(gpu.load)},
-          {"processes", processes_json(gpu)},
-          {"access", gpu.index ? json(access_name(gpu.access)) : json{}},
-          {"mig_enabled", gpu.index && gpu.reachable() ? json(gpu.partitioned) : json{}},
-          {"mig", mig_json(gpu)}};
+  return {
+      {"name", or_null(gpu.name)},
+      {"uuid", or_null(gpu.uuid)},
+      {"compute_capability", or_null(capability_text(gpu))},
+      {"pci_address", or_null(gpu.pci_address)},
+      {"nvml_index", gpu.index ? json(gpu.index->value()) : json{}},
+      {"mask_index", or_null(gpu.mask_index)},
+      {"memory", memory_json(gpu)},
+      {"load_percent", or_null(gpu.load)},
+      {"processes", processes_json(gpu)},
+      {"access", gpu.index ? json(access_words.at(static_cast<std::size_t>(gpu.access))) : json{}},
+      {"mig_enabled", gpu.index && gpu.reachable() ? json(gpu.partitioned) : json{}},
+      {"mig", mig_json(gpu)}};
 }
 
 json driver_json(const gpu_survey& survey) {
@@ -101,8 +89,7 @@ std::string as_json(const gpu_survey& survey) {
                     {"visible", visible_json(survey.view)},
                     {"visible_count", survey.view.exact ? json(survey.view.gpus.size()) : json{}},
                     {"warnings", survey.view.warnings}};
-  // The environment and paths may hold any bytes.
-  return all.dump(2, ' ', /*ensure_ascii=*/true, json::error_handler_t::replace) + '\n';
+  return json_text(all);
 }
 
 }  // namespace cli

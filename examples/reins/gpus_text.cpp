@@ -11,7 +11,7 @@
 namespace cli {
 namespace {
 
-std::string recorded_driver(const driver_facts& driver) {
+std::string recorded_driver(const reins::driver_facts& driver) {
   if (driver.stub == true) return "the toolkit's stub, not a driver";
   if (driver.present == false) return "no CUDA driver";
   if (!driver.cuda.empty()) return "a driver for CUDA " + driver.cuda;

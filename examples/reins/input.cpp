@@ -73,10 +73,14 @@ class literal_reader : public nlohmann::json_sax<json> {
   json take() { return std::move(root_); }
 
   bool null() override { return put(nullptr); }
-  bool boolean(bool value) override { return put(value ? "true" : "false"); }
-  bool number_integer(number_integer_t value) override { return put(std::to_string(value)); }
-  bool number_unsigned(number_unsigned_t value) override { return put(std::to_string(value)); }
-  bool number_float(number_float_t, const string_t& written) override { return put(written); }
+  bool boolean(bool value) override { return put(value); }
+  bool number_integer(number_integer_t value) override { return put_number(std::to_string(value)); }
+  bool number_unsigned(number_unsigned_t value) override {
+    return put_number(std::to_string(value));
+  }
+  bool number_float(number_float_t, const string_t& written) override {
+    return put_number(written);
+  }
   bool string(string_t& value) override { return put(value); }
   bool binary(binary_t&) override { return false; }
   bool start_object(std::size_t) override { return open(json::object()); }
@@ -86,15 +90,19 @@ class literal_reader : public nlohmann::json_sax<json> {
 
   bool key(string_t& name) override {
     if (open_.back()->contains(name)) {
-      throw bad_input(file_, "the key \"" + name + "\" is there twice: keep one");
+      throw bad_input(file_, "the key " + excerpt(name) + " is there twice: keep one");
     }
     key_ = name;
+    if (open_.size() == 1) outer_key_ = name;
     return true;
   }
 
   bool parse_error(std::size_t, const std::string&, const json::exception& error) override {
-    const std::string message = error.what();  // Starts with the library's own code, in brackets.
-    throw bad_input(file_, "it is not JSON in UTF-8: " + message.substr(message.find(' ') + 1));
+    // It starts with the library's own code, in brackets, and may quote a text of any length.
+    constexpr std::size_t longest = 300;
+    const std::string message = error.what();
+    throw bad_input(file_,
+                    "it is not JSON in UTF-8: " + message.substr(message.find(' ') + 1, longest));
   }
 
  private:
@@ -108,7 +116,16 @@ class literal_reader : public nlohmann::json_sax<json> {
     return true;
   }
 
+  bool put_number(const std::string& written) {
+    return put(json::binary({written.begin(), written.end()}));
+  }
+
   bool open(json empty) {
+    constexpr std::size_t deepest = 64;
+    if (open_.size() == deepest) {
+      throw bad_input(file_, (outer_key_.empty() ? "it" : excerpt(outer_key_)) +
+                                 " is nested over 64 levels deep, so it is no snapshot");
+    }
     open_.push_back(&(next_slot() = std::move(empty)));
     return true;
   }
@@ -122,9 +139,15 @@ class literal_reader : public nlohmann::json_sax<json> {
   json root_;
   std::vector<json*> open_;  ///< From the outermost to the one that is being filled.
   std::string key_;
+  std::string outer_key_;
 };
 
 }  // namespace
+
+std::string excerpt(const std::string& text) {
+  constexpr std::size_t longest = 60;
+  return '"' + text.substr(0, longest) + (text.size() > longest ? "...\"" : "\"");
+}
 
 json read_json(const std::string& file) {
   const std::string text = to_utf8(read_bytes(file), file);

@@ -7,7 +7,7 @@
 
 namespace cli {
 
-/// A file that cannot be used. The exit status is 2.
+/// A file or a flag that cannot be used. The exit status is 2.
 class bad_input : public std::runtime_error {
  public:
   bad_input(const std::string& file, const std::string& cause)
@@ -18,9 +18,13 @@ class bad_input : public std::runtime_error {
   }
 };
 
+/// The start of `text`, in quotes, for a message.
+[[nodiscard]] std::string excerpt(const std::string& text);
+
 /// `file` is a path, or "-" for standard input. It holds UTF-8, or UTF-16 or UTF-32 with a
-/// byte-order mark, and may have comments. Each number and boolean comes back as a string, as it
-/// was written, so that the version 460.80 keeps its zero. Throws bad_input.
+/// byte-order mark, and may have comments. Each number comes back as a binary value that holds its
+/// characters, so that the version 460.80 keeps its zero. Throws bad_input, also past 16 MiB or 64
+/// levels of nesting.
 [[nodiscard]] nlohmann::json read_json(const std::string& file);
 
 }  // namespace cli

@@ -4,6 +4,7 @@
 #include <exception>
 #include <iostream>
 #include <reins/core/config.hpp>
+#include <reins/core/error.hpp>
 #include <string>
 
 #include "commands.hpp"
@@ -22,11 +23,14 @@ int complain(const std::string& cause, int status) {
 }
 
 int run(int argc, char** argv) {
-  CLI::App app{"Shows the resources that a training program gets.", "reins"};
+  CLI::App app{"Shows what a training program gets, and why a GPU will not work.", "reins"};
   app.set_version_flag("--version", "reins " + std::to_string(REINS_VERSION_MAJOR) + '.' +
                                         std::to_string(REINS_VERSION_MINOR) + '.' +
                                         std::to_string(REINS_VERSION_PATCH));
   app.require_subcommand(0, 1);
+  int status = 0;
+  add_doctor_command(app, status);
+  add_advise_command(app, status);
   add_gpus_command(app);
   try {
     app.parse(argc, argv);
@@ -34,10 +38,12 @@ int run(int argc, char** argv) {
     return app.exit(error) == 0 ? 0 : misused;
   } catch (const bad_input& error) {
     return complain(error.what(), misused);
+  } catch (const reins::invalid_request& error) {
+    return complain(error.what(), misused);
   } catch (const std::exception& error) {
     return complain(error.what(), failed);
   }
-  if (!app.get_subcommands().empty()) return 0;
+  if (!app.get_subcommands().empty()) return status;
   std::cerr << app.help();
   return misused;
 }

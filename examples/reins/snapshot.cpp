@@ -1,113 +1,14 @@
 #include "snapshot.hpp"
 
-#include <cctype>
-#include <charconv>
-#include <cstddef>
-#include <string_view>
-#include <system_error>
+#include <optional>
 #include <utility>
+#include <vector>
 
+#include "field.hpp"
 #include "input.hpp"
 
 namespace cli {
 namespace {
-
-using nlohmann::json;
-
-std::string lower(std::string text) {
-  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return text;
-}
-
-std::optional<int> parse_whole(std::string_view digits) {
-  int value = 0;
-  const char* const first = digits.data();
-  const auto [end, error] = std::from_chars(first, first + digits.size(), value);
-  if (error != std::errc{} || end != first + digits.size() || value < 0) return std::nullopt;
-  return value;
-}
-
-/// "7.5", and "8" for 8.0.
-std::optional<std::pair<int, int>> parse_two_fields(std::string_view text) {
-  const std::size_t point = text.find('.');
-  const std::optional<int> first = parse_whole(text.substr(0, point));
-  const std::optional<int> second =
-      point == std::string_view::npos ? 0 : parse_whole(text.substr(point + 1));
-  if (!first || !second) return std::nullopt;
-  return std::pair{*first, *second};
-}
-
-/// A place in the document, which may hold nothing. Each reading throws bad_input if it holds
-/// something else.
-class field {
- public:
-  field(const json* value, const std::string& file, std::string path)
-      : value_(value != nullptr && value->is_null() ? nullptr : value),
-        file_(file),
-        path_(std::move(path)) {}
-
-  [[nodiscard]] bool known() const { return value_ != nullptr; }
-
-  [[nodiscard]] field operator[](const std::string& key) const {
-    if (known() && !value_->is_object()) reject("an object in braces");
-    const json* const found = known() && value_->contains(key) ? &value_->at(key) : nullptr;
-    return {found, file_, path_.empty() ? key : path_ + '.' + key};
-  }
-
-  [[nodiscard]] std::vector<field> items() const {
-    if (!value_->is_array()) reject("a list in brackets");
-    std::vector<field> all;
-    for (const json& item : *value_) {
-      all.emplace_back(&item, file_, path_ + '[' + std::to_string(all.size()) + ']');
-    }
-    return all;
-  }
-
-  [[nodiscard]] std::optional<std::string> exact_text() const {
-    if (!known()) return std::nullopt;
-    if (!value_->is_string()) reject("one text in quotes");
-    return value_->get<std::string>();
-  }
-
-  /// Without blanks round it. Empty if it is unknown.
-  [[nodiscard]] std::string text() const {
-    constexpr const char* blanks = " \t\r\n";
-    std::string value = exact_text().value_or("");
-    value.erase(value.find_last_not_of(blanks) + 1);
-    return value.erase(0, value.find_first_not_of(blanks));
-  }
-
-  [[nodiscard]] std::optional<bool> flag() const {
-    const std::string word = lower(text());
-    if (word.empty()) return std::nullopt;
-    if (word == "true" || word == "1") return true;
-    if (word != "false" && word != "0") reject("true or false");
-    return false;
-  }
-
-  [[nodiscard]] std::optional<int> whole_number() const {
-    if (text().empty()) return std::nullopt;
-    const auto fields = parse_two_fields(text());
-    if (!fields || fields->second != 0) reject("a whole number");
-    return fields->first;
-  }
-
-  [[noreturn]] void reject(const std::string& expected) const {
-    constexpr std::size_t longest = 60;
-    std::string found = value_->is_array() ? "a list" : "an object";
-    if (value_->is_string()) {
-      const auto value = value_->get<std::string>();
-      found = '"' + value.substr(0, longest) + (value.size() > longest ? "...\"" : "\"");
-    }
-    throw bad_input(file_, (path_.empty() ? "the snapshot" : path_) + " is " + found +
-                               ", but must be " + expected);
-  }
-
- private:
-  const json* value_;
-  const std::string& file_;
-  std::string path_;
-};
 
 void check_format(const field& format, const std::string& file) {
   const std::optional<int> number = format.whole_number();
@@ -120,18 +21,15 @@ void check_format(const field& format, const std::string& file) {
 }
 
 std::optional<reins::compute_capability> read_capability(const field& capability) {
-  constexpr int without_its_point = 30;  // As 75 for 7.5.
   if (capability.text().empty()) return std::nullopt;
-  const auto fields = parse_two_fields(capability.text());
-  if (!fields || fields->first == 0 || fields->first >= without_its_point || fields->second > 9) {
-    capability.reject(R"(a version such as "7.5")");
-  }
-  return reins::compute_capability{fields->first, fields->second};
+  const auto read = parse_capability(capability.text());
+  if (!read) capability.reject(R"(a version such as "7.5")");
+  return read;
 }
 
 /// As NVML writes it. PyTorch prints a UUID with no prefix.
 std::string read_uuid(const field& uuid) {
-  const std::string text = lower(uuid.text());
+  const std::string text = uuid.word();
   if (text.rfind("mig-gpu-", 0) == 0) return "MIG-GPU-" + text.substr(8);
   if (text.rfind("mig-", 0) == 0) return "MIG-" + text.substr(4);
   if (text.rfind("gpu-", 0) == 0) return "GPU-" + text.substr(4);
@@ -141,34 +39,91 @@ std::string read_uuid(const field& uuid) {
   return text.empty() ? text : "GPU-" + text;
 }
 
-std::vector<reins::gpu_info> read_gpus(const field& list) {
+std::vector<reins::gpu_info> read_gpus(const field& list, bool ordered) {
   std::vector<reins::gpu_info> gpus;
+  int counted = 0;
   for (const field& item : list.items()) {
     reins::gpu_info gpu;
-    gpu.mask_index = static_cast<int>(gpus.size());
     gpu.name = item["name"].text();
     gpu.uuid = read_uuid(item["uuid"]);
     gpu.capability = read_capability(item["compute_capability"]);
+    gpu.access = item["access"].one_of<reins::gpu_access>(access_words);
+    if (ordered && gpu.reachable()) gpu.mask_index = counted++;
     gpus.push_back(std::move(gpu));
   }
   return gpus;
 }
 
+reins::driver_facts read_driver(const field& driver, keys wanted) {
+  reins::driver_facts facts{driver["present"].flag(), driver["stub"].flag(),
+                            driver["version"].text(), driver["cuda"].text(),
+                            driver["error"].whole_number().value_or(0)};
+  if (wanted == keys::of_gpus) return facts;
+  facts.version = driver["version"].version(version_kind::driver);
+  facts.cuda = driver["cuda"].version(version_kind::toolkit);
+  facts.library_version = driver["library_version"].version(version_kind::driver);
+  facts.path = driver["path"].text();
+  facts.start = driver["start"].one_of<reins::cuda_start>(start_words);
+  facts.start_seconds = driver["start_seconds"].seconds();
+  facts.nvml_error = driver["nvml_error"].whole_number().value_or(0);
+  return facts;
+}
+
+reins::build_facts read_build(const field& build) {
+  // A CPU-only PyTorch prints None for its CUDA, and Paddle False.
+  const std::string target = build["cuda"].word();
+  const bool cpu_only = target == "none" || target == "cpu" || target == "false";
+  reins::build_facts facts{build["name"].text(), build["version"].version(version_kind::release),
+                           cpu_only ? "none" : build["cuda"].version(version_kind::toolkit)};
+  if (build["cudnn"].word() != "false") facts.cudnn = build["cudnn"].version(version_kind::cudnn);
+  for (const field& item : build["architectures"].items()) {
+    if (!item.text().empty()) facts.architectures.push_back(item.text());
+  }
+  facts.bundles_cuda = build["bundles_cuda"].flag();
+  return facts;
+}
+
+reins::library_facts read_library(const field& library) {
+  using reins::detail::starts_with;
+  const std::string name = library["name"].text();
+  const version_kind kind = starts_with(name, "libcudnn")    ? version_kind::cudnn
+                            : starts_with(name, "libcudart") ? version_kind::toolkit
+                            : starts_with(name, "libnccl")   ? version_kind::release
+                                                             : version_kind::library;
+  std::string origin = library["origin"].text();
+  for (const char* known : {"LD_PRELOAD", "RPATH", "LD_LIBRARY_PATH", "RUNPATH", "missing"}) {
+    if (library["origin"].word() == reins::detail::lower(known)) origin = known;
+  }
+  return {name, library["version"].version(kind), origin, library["bundled_version"].version(kind),
+          library["path"].text()};
+}
+
 }  // namespace
 
-snapshot read_snapshot(const std::string& file) {
-  const json document = read_json(file);
+reins::snapshot read_snapshot(const std::string& file, keys wanted) {
+  const nlohmann::json document = read_json(file);
   const field root{&document, file, ""};
   check_format(root["format"], file);
 
-  snapshot taken;
-  const field driver = root["driver"];
-  taken.driver = {driver["present"].flag(), driver["stub"].flag(), driver["version"].text(),
-                  driver["cuda"].text(), driver["error"].whole_number().value_or(0)};
-  if (const field gpus = root["gpus"]; gpus.known()) taken.gpus = read_gpus(gpus);
+  reins::snapshot taken;
+  taken.driver = read_driver(root["driver"], wanted);
+  taken.gpus_ordered = root["gpus_ordered"].flag().value_or(true);
+  if (root["gpus"].known()) taken.gpus = read_gpus(root["gpus"], taken.gpus_ordered);
   if (const field variables = root["environment"]; variables.known()) {
     taken.environment = {variables["CUDA_VISIBLE_DEVICES"].exact_text(),
                          variables["CUDA_DEVICE_ORDER"].exact_text()};
+  }
+  if (wanted == keys::of_gpus) return taken;
+
+  taken.os = root["os"].word();
+  taken.container = root["container"].flag();
+  taken.toolkit = root["toolkit"].version(version_kind::toolkit);
+  taken.cudnn = root["cudnn"].version(version_kind::cudnn);
+  taken.cudnn_headers = root["cudnn_headers"].version(version_kind::cudnn);
+  taken.python = root["python"].version(version_kind::release);
+  if (root["build"].known()) taken.build = read_build(root["build"]);
+  for (const field& item : root["libraries"].items()) {
+    if (item.known()) taken.libraries.push_back(read_library(item));
   }
   return taken;
 }

@@ -1,38 +1,26 @@
-// A description of another machine, in format 1. No value, or an empty text, is unknown.
+// A snapshot as a file, in format 1.
 #pragma once
 
-#include <optional>
-#include <reins/gpu/info.hpp>
+#include <array>
+#include <reins/versions/snapshot.hpp>
 #include <string>
-#include <vector>
 
 namespace cli {
 
-struct driver_facts {
-  std::optional<bool> present{};
-  std::optional<bool> stub{};
-  std::string version{};  ///< The kernel module's: "550.163.01".
-  std::string cuda{};     ///< The newest CUDA that it runs: "12.4".
-  int error = 0;          ///< The CUDA error that was seen at start-up, if any.
+/// The words for reins::gpu_access and reins::cuda_start, in the order of their enumerators.
+inline constexpr std::array access_words{"shared", "exclusive", "prohibited", "forbidden", "lost"};
+inline constexpr std::array start_words{"unknown", "returned", "hung", "crashed"};
 
-  /// Whether it is certain that no CUDA program can start.
-  [[nodiscard]] bool absent() const { return present == false || stub == true; }
-};
-
-/// The variables that decide what CUDA shows. Here no value means unset.
-struct cuda_variables {
-  std::optional<std::string> mask{};
-  std::optional<std::string> order{};
-};
-
-struct snapshot {
-  driver_facts driver{};
-  /// In CUDA's order before masking, which is each one's mask_index.
-  std::optional<std::vector<reins::gpu_info>> gpus{};
-  std::optional<cuda_variables> environment{};
+enum class keys {
+  all,
+  of_gpus,  ///< Those that `reins gpus` uses. It only shows versions, so they may be any text.
 };
 
 /// `file` is a path, or "-" for standard input. Throws bad_input, which names the key at fault.
-[[nodiscard]] snapshot read_snapshot(const std::string& file);
+[[nodiscard]] reins::snapshot read_snapshot(const std::string& file, keys wanted = keys::all);
+
+/// What is unknown is left out. A path keeps only the folders whose names are the same for
+/// everyone, so that it names no user or host. It ends in a newline.
+[[nodiscard]] std::string snapshot_json(const reins::snapshot& taken);
 
 }  // namespace cli

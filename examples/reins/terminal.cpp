@@ -1,12 +1,30 @@
 #include "terminal.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstddef>
+#include <cstdlib>
 
 namespace cli {
 namespace {
 
 bool continues(char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80U; }
+
+/// U+2028 to U+202E and U+2066 to U+2069, which can make a command look like another.
+bool reorders(std::string_view character) {
+  if (character.size() != 3 || character[0] != '\xe2') return false;
+  const auto last = static_cast<unsigned char>(character[2]);
+  return (character[1] == '\x80' && last >= 0xa8 && last <= 0xae) ||
+         (character[1] == '\x81' && last >= 0xa6 && last <= 0xa9);
+}
+
+bool shows_colour() {
+  const char* const refusal = std::getenv("NO_COLOR");
+  const char* const terminal = std::getenv("TERM");
+  return (refusal == nullptr || *refusal == '\0') && ::isatty(STDOUT_FILENO) != 0 &&
+         (terminal == nullptr || std::string_view{terminal} != "dumb");
+}
 
 /// The bytes of the character that starts `text`, or 0 if a terminal should not get it.
 std::size_t printable_length(std::string_view text) {
@@ -15,6 +33,7 @@ std::size_t printable_length(std::string_view text) {
   const std::size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
   if (lead < 0xc2 || lead > 0xf4 || text.size() < length) return 0;
   if (!std::all_of(text.begin() + 1, text.begin() + length, continues)) return 0;
+  if (reorders(text.substr(0, length))) return 0;
   // The second byte rules out the C1 controls, overlong forms, surrogates and what is past Unicode.
   const auto next = static_cast<unsigned char>(text[1]);
   const int least = lead == 0xc2 || lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
@@ -39,6 +58,11 @@ std::string printable(std::string_view text) {
     text.remove_prefix(std::max<std::size_t>(length, 1));
   }
   return shown;
+}
+
+std::string painted(std::string_view text, colour wanted) {
+  if (!shows_colour()) return printable(text);
+  return "\033[" + std::to_string(static_cast<int>(wanted)) + 'm' + printable(text) + "\033[0m";
 }
 
 std::string table_text(const std::vector<table_row>& rows) {

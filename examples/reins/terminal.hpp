@@ -7,8 +7,14 @@
 
 namespace cli {
 
-/// With control characters, and bytes that are not UTF-8, written as \xNN.
+/// With control characters, marks that reorder text, and bytes that are not UTF-8, written as \xNN.
 [[nodiscard]] std::string printable(std::string_view text);
+
+enum class colour { bold = 1, red = 31, green = 32, yellow = 33, cyan = 36 };
+
+/// printable(text), in colour if standard output is a terminal that has it and NO_COLOR is unset or
+/// empty.
+[[nodiscard]] std::string painted(std::string_view text, colour wanted);
 
 using table_row = std::vector<std::string>;
 

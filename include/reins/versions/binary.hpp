@@ -56,22 +56,28 @@ std::vector<library_facts> nvidia_libraries_in(const Order& order) {
 /// NVIDIA's do. Returns whether any has GPU code.
 template <class Order>
 bool read_gpu_code(const Order& order, build_facts& build) {
-  std::uint64_t largest = 0;
-  for (const auto& each : order.objects()) {
-    const bool own = &each == &order.objects()[0];
-    if (!own && (each.origin == "LD_PRELOAD" || nvidia_library_named(linked_name(each)))) continue;
-    const binary_file<> file(each.path);
-    const file_range section = elf_file(file).section(".nv_fatbin");
-    if (section.size <= largest) continue;
-    const fat_binary code(file, section);
-    if (build.cuda.empty()) build.cuda = code.compiler().text();
-    if (code.architectures().empty()) continue;
-    if (code.compiler()) build.cuda = code.compiler().text();
+  const auto read = [&build](const std::string& path) {
+    const binary_file<> file(path);
+    const fat_binary code(file, elf_file(file).section(".nv_fatbin"));
+    if (code.compiler() || !code.architectures().empty()) build.cuda = code.compiler().text();
     build.architectures = code.architectures();
-    largest = section.size;
-    if (own) break;
+  };
+  read(order.objects()[0].path);
+  if (!build.architectures.empty()) return true;
+
+  std::uint64_t most = 0;
+  std::string largest;
+  for (const auto& each : order.objects()) {
+    if (&each == &order.objects()[0] || each.origin == "LD_PRELOAD") continue;
+    if (nvidia_library_named(linked_name(each)) != nullptr) continue;
+    const binary_file<> file(each.path);
+    const std::uint64_t size = elf_file(file).section(".nv_fatbin").size;
+    if (size <= most) continue;
+    most = size;
+    largest = each.path;
   }
-  return largest > 0 || !build.cuda.empty();
+  read(largest);
+  return most > 0 || !build.cuda.empty();
 }
 
 /// Takes CUDA's and cuDNN's versions from the names of the libraries that are needed. Returns

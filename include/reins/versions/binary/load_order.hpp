@@ -13,6 +13,7 @@
 #include "../../os/file.hpp"
 #include "elf_file.hpp"
 #include "loader_cache.hpp"
+#include "nvidia_library.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
@@ -47,20 +48,24 @@ class load_order {
     add_dependencies(0);
   }
 
-  /// As if the file called dlopen. `name` may be a path.
-  void open(const Text& name) {
+  /// As if the object at `opener` called dlopen. `name` may be a path. Returns its place among the
+  /// objects, or 0 if it was there already.
+  std::size_t open(const Text& name, std::size_t opener = 0) {
     const std::size_t first = objects_.size();
-    add(name, 0);
+    add(name, opener);
     add_dependencies(first);
+    return first < objects_.size() ? first : 0;
   }
 
-  /// As if the framework opened its own copy of `name` by path, where it has one.
-  void open_bundled(const Text& name) {
+  /// As if the framework opened by path those of `names` that its bundle has.
+  void open_bundled(const std::vector<Text>& names) {
     const std::size_t first = objects_.size();
-    object found{name};
-    if (loaded(name) != nullptr || !try_bundle(found)) return;
-    found.bundled_path = found.path;
-    objects_.push_back(std::move(found));
+    for (const Text& name : names) {
+      object found{name};
+      if (loaded(name) != nullptr || !try_bundle(found)) continue;
+      found.bundled_path = found.path;
+      objects_.push_back(std::move(found));
+    }
     add_dependencies(first);
   }
 
@@ -118,6 +123,11 @@ class load_order {
 
   /// Only a path from $ORIGIN moves with the build. An absolute one names the system's toolkit.
   Text bundled_copy(const Text& name, std::size_t parent) {
+    // What lies beside the system's copy of a library is the system's too.
+    while (parent != 0 && nvidia_library_named(file_name_of(objects_[parent].name)) != nullptr &&
+           followed_path(objects_[parent].path) != followed_path(objects_[parent].bundled_path)) {
+      parent = objects_[parent].parent;
+    }
     object found{name};
     const object& asker = objects_[parent];
     if (!try_rpaths(found, parent, true) &&
