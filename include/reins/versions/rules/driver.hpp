@@ -114,11 +114,11 @@ class driver_rules {
     constexpr const char* look =
         "See what the kernel says, and reboot if it names a fault: sudo dmesg | grep -E 'NVRM|Xid'";
     if (driver_.start == cuda_start::hung) {
-      const double seconds = driver_.start_seconds.value_or(0);
+      const double waited = driver_.start_seconds.value_or(0);
       out_.add("driver_hung", severity::error,
                "The driver did not answer" +
-                   (seconds > 0 && seconds < 1e6
-                        ? " in " + decimal(static_cast<std::int64_t>(seconds * 10) * 100) + " s"
+                   (waited > 0 && waited < 1e6
+                        ? " in " + decimal(static_cast<std::int64_t>(waited * 10) * 100) + " s"
                         : "") +
                    ", so a program would hang at its first CUDA call.",
                std::string("If it is only slow, give it longer. ") + look);
