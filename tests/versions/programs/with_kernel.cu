@@ -1,0 +1,6 @@
+// A source file with a kernel. nvcc defines CUDA's macros in it.
+#include <reins/versions/compiled.hpp>
+
+__global__ void fill(int* out) { *out = 1; }
+
+void launch(int* out) { fill<<<1, 1>>>(out); }
