@@ -7,6 +7,7 @@ set(contract_sources
   mask_cases.cpp
   proof_cases.cpp
   scheduling_cases.cpp
+  snapshot_cases.cpp
   wait_cases.cpp)
 
 if(NOT REINS_BUILD_GPU_RUN AND NOT REINS_PATH_STAND_IN)
