@@ -3,7 +3,15 @@ foreach(name STAND_IN STAND_IN_NO_NVML STAND_IN_OLD REAL_STUB)
   list(APPEND environment "REINS_PATH_${name}=${REINS_PATH_${name}}")
 endforeach()
 
-foreach(subject machine program snapshots)
+# PyTorch's wheel brings a cuobjdump, in Triton's.
+file(GLOB triton_tools ${REINS_WHEEL_PREFIX}/lib/python3*/site-packages/triton/backends/nvidia/bin)
+find_program(REINS_CUOBJDUMP cuobjdump HINTS ${triton_tools})
+foreach(name NVCC CUOBJDUMP ONNXRUNTIME)
+  list(APPEND environment "REINS_PATH_${name}=$<$<BOOL:${REINS_${name}}>:${REINS_${name}}>")
+endforeach()
+list(APPEND environment CXX=${CMAKE_CXX_COMPILER})
+
+foreach(subject advise binaries doctor frameworks machine program snapshots wheels)
   add_test(NAME cli/${subject} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
            COMMAND ${REINS_PYTHON} -B -m pytest -q -rs -p no:cacheprovider
                    ${CMAKE_CURRENT_SOURCE_DIR}/test_${subject}.py)

@@ -34,6 +34,30 @@ class Reins:
         assert not (done.stdout if status else done.stderr), done
         return (done.stderr if status else done.stdout).decode()
 
+    def answer(self, *words, given=b""):
+        """The exit status and the output of a command whose answer may be no."""
+        done = subprocess.run(
+            [self.path, *words], env=self.env, input=given, capture_output=True, timeout=60,
+            check=False,
+        )  # fmt: skip
+        assert done.returncode in (0, 1), done
+        assert not done.stderr, done
+        return done.returncode, done.stdout.decode()
+
+    def codes(self, *flags, **options):
+        """Of the doctor's errors and warnings."""
+        status, printed = self.answer("doctor", "--json", *flags, **options)
+        verdict = json.loads(printed)
+        codes = {each["code"] for each in verdict["findings"] if each["severity"] != "note"}
+        assert verdict["healthy"] == (status == 0) == (not codes)
+        return codes
+
+    def snapshot(self, *flags, **options):
+        return json.loads(self.run("doctor", "--snapshot", *flags, **options))
+
+    def libraries(self, *flags):
+        return {each["name"]: each for each in self.snapshot(*flags).get("libraries", [])}
+
     def json(self, *flags, **options):
         return json.loads(self.run("gpus", "--json", *flags, **options))
 
@@ -62,9 +86,56 @@ class Reins:
 
 @pytest.fixture
 def reins():
-    ours = ("CUDA_", "STAND_IN_", "LD_LIBRARY_PATH")
+    ours = ("CUDA_", "STAND_IN_", "LD_LIBRARY_PATH", "LD_PRELOAD", "NO_COLOR", "PYTHONPATH")
     env = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
     return Reins(Path(os.environ.get("REINS_CLI", ROOT / "build" / "bin" / "reins")), env)
+
+
+@pytest.fixture
+def link():
+    """Builds a library, or with `program` a program, that needs `needs`."""
+
+    def build(path, *needs, soname=None, rpath=None, runpath=None, program=False, source=""):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        flags = [] if program else ["-shared", "-fPIC", f"-Wl,-soname,{soname or path.name}"]
+        flags += [f"-Wl,--disable-new-dtags,-rpath,{rpath}"] if rpath else []
+        flags += [f"-Wl,--enable-new-dtags,-rpath,{runpath}"] if runpath else []
+        compiler = [os.environ.get("CXX", "c++"), "-xc", "-", "-xnone", "-Wl,--no-as-needed"]
+        text = source + ("int main() { return 0; }" if program else "")
+        subprocess.run([*compiler, *flags, *needs, "-o", path], input=text.encode(), check=True)
+        if soname:
+            (path.parent / soname).symlink_to(path.name)
+        return path
+
+    return build
+
+
+@pytest.fixture
+def ldd(reins):
+    """NVIDIA's libraries that the loader picks for a file, with links followed. None is missing."""
+
+    def ask(file):
+        printed = subprocess.check_output(["ldd", file], env=reins.env, text=True)
+        found = re.findall(r"^\s*(lib(?:cu|nv|nccl)\S*) => (not found|\S+)", printed, re.MULTILINE)
+        return {
+            name: None if path == "not found" else Path(path).resolve()
+            for name, path in found
+            if name != "libcuda.so.1"
+        }
+
+    return ask
+
+
+@pytest.fixture
+def tool():
+    """The path of something that the build found, or a skip."""
+
+    def find(name):
+        if not (path := os.environ.get(f"REINS_PATH_{name}")):
+            pytest.skip(f"REINS_PATH_{name} is empty")
+        return Path(path)
+
+    return find
 
 
 @pytest.fixture

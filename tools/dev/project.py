@@ -82,6 +82,15 @@ def _library_tests() -> dict[str, str | Path]:
     }
 
 
+def _second_framework() -> dict[str, Path]:
+    """Apart from the environment, so that the doctor's default there stays PyTorch alone."""
+    if os.uname().machine != "x86_64":
+        return {}
+    folder = DEPS / "onnxruntime"
+    wheels.unpack(wheels.ONNXRUNTIME, folder)
+    return {"REINS_ONNXRUNTIME": folder}
+
+
 def _examples() -> dict[str, str | Path]:
     debian.install(_EXAMPLE_PACKAGES, "the examples")
     return {"REINS_BUILD_EXAMPLES": "ON", "REINS_LIBTORCH": libtorch.find()}
@@ -96,7 +105,7 @@ def configure_everything() -> None:
     options = {**_examples(), **_library_tests(), "REINS_BUILD_BENCHMARKS": "ON"}
     libtorch.wheel()  # the test against threadpoolctl imports it, whichever the examples use
     wheels.install(wheels.CHARTS)  # for the test of the demo
-    _configure(BUILD, {**options, "REINS_PEERS": peers.FOLDER})
+    _configure(BUILD, {**options, **_second_framework(), "REINS_PEERS": peers.FOLDER})
 
 
 def configure_sanitized(sanitizers: str) -> Path:

@@ -38,6 +38,10 @@ NVIDIA_HEADERS = Group(
     "nvidia-headers", "the stand-in GPU driver",
     ("nvidia-cuda-runtime==13.0.96", "nvidia-nvml-dev==13.0.87"), 3, 10,
 )  # fmt: skip
+ONNXRUNTIME = Group(
+    "onnxruntime", "the doctor's test on a second framework",
+    ("onnxruntime-gpu==1.32.0",), 250, 350,
+)  # fmt: skip
 
 
 def _create_environment() -> None:
@@ -75,7 +79,7 @@ def install(group: Group) -> None:
 
 
 def unpack(group: Group, folder: Path) -> None:
-    """For headers and libraries. Nothing imports these wheels, so any Python's will do."""
+    """For headers and libraries. Nothing needs to import these wheels, so any Python's will do."""
     alone = ("--no-deps", "--only-binary=:all:", "--python-version=3.11")
     _install(group, folder, "--target", folder, *alone)
 
