@@ -1,4 +1,4 @@
-// Calls that are made just before each fork, for as long as an object lives.
+// Calls that are made around each fork.
 #pragma once
 
 #include "platform.hpp"
@@ -6,6 +6,7 @@
 #include <pthread.h>
 
 #include <atomic>
+#include <new>
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
@@ -47,6 +48,12 @@ class before_fork {
   static inline std::atomic<function*> slots[64] = {};
   std::atomic<function*>* slot_ = nullptr;
 };
+
+/// From now on, a thread that forks calls `before`, and then `after` in both processes. They can
+/// hold a lock across the fork, so that the child finds it free and what it guards whole.
+inline void around_every_fork(void (*before)(), void (*after)()) {
+  if (::pthread_atfork(before, after, after) != 0) throw std::bad_alloc();
+}
 
 }  // namespace detail
 REINS_NAMESPACE_END

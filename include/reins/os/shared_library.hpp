@@ -53,5 +53,13 @@ class shared_library {
   std::string error_;
 };
 
+/// Keeps the shared object that holds `address` loaded until the process exits, whoever closes it.
+inline void keep_loaded(const void* address) {
+  Dl_info found{};
+  if (::dladdr(address, &found) == 0) return;
+  // The program itself does not open by its name, and stays in any case.
+  if (::dlopen(found.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE) == nullptr) ::dlerror();
+}
+
 }  // namespace detail
 REINS_NAMESPACE_END

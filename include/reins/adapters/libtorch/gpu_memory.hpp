@@ -1,0 +1,61 @@
+// The policy that limits LibTorch's own CUDA allocator.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "../../core/policy.hpp"
+#include "../../memory/options.hpp"
+#include "cuda_limiter.hpp"
+
+REINS_NAMESPACE_BEGIN
+namespace libtorch {
+
+/// Gives LibTorch's CUDA allocator a limit on `gpu`, or on each visible GPU. It never raises a
+/// limit that is there already. It starts CUDA, except for a guest, and only preallocate makes
+/// contexts.
+///
+/// `limits` throws invalid_request if CUDA shows GPUs and not that one, and out_of_memory if
+/// preallocate cannot have it all. No GPU, or a LibTorch without CUDA, is a line in the report.
+class gpu_memory {
+ public:
+  /// Each throws invalid_request for a limit that is for the whole process.
+  explicit gpu_memory(const memory_limit& limit, on_demand = {}, std::optional<cuda_index> gpu = {})
+      : request_{checked(limit), false, gpu} {}
+
+  gpu_memory(const memory_limit& limit, preallocate, std::optional<cuda_index> gpu = {})
+      : request_{checked(limit), true, gpu} {}
+
+  void declare(plan& plan) const {
+    const std::string gpu = request_.gpu ? "GPU " + std::to_string(request_.gpu->value()) : "";
+    plan.claim("which GPUs LibTorch is limited on",
+               request_.gpu ? "gpu_memory for a named GPU" : "gpu_memory for every GPU");
+    plan.claim("LibTorch's memory on " + (request_.gpu ? gpu : "every GPU"),
+               "gpu_memory{" + request_.text() + '}');
+  }
+
+  /// In the last stage, because starting CUDA cannot be undone.
+  void apply(stage::permanent, context& context) const {
+    const auto limiter = std::make_shared<detail::cuda_limiter>(request_);
+    context.on_undo([limiter] { limiter->restore(); });
+    context.on_refresh([limiter](reins::context& owner) { limiter->apply(owner); });
+    limiter->apply(context);
+  }
+
+ private:
+  static memory_limit checked(const memory_limit& limit) {
+    if (limit.headroom()) {
+      throw invalid_request(
+          "gpu_memory cannot limit the whole process, since LibTorch's allocator counts only its "
+          "own bytes: leave out for_whole_process(), and lower the limit by what the context and "
+          "libraries take");
+    }
+    return limit;
+  }
+
+  detail::gpu_memory_request request_;
+};
+
+}  // namespace libtorch
+REINS_NAMESPACE_END
