@@ -81,7 +81,8 @@ class arena {
 
   void deallocate(void* block) noexcept { free(block, detail::any_size, false, nullptr); }
 
-  /// Work that is queued on `stream` may still use it too.
+  /// Work that is queued on `stream` may still use it too. If that stream is being captured outside
+  /// capture(), and is not the block's own, the block is never used again.
   void deallocate(void* block, std::size_t bytes, CUstream_st* stream) noexcept {
     static_assert(stream_ordered, "reins: only cuda_memory and pinned_memory know of streams");
     free(block, bytes, true, stream);
@@ -102,7 +103,8 @@ class arena {
   }
 
   /// Waits for the GPU, and then calls `record()`, which begins and ends the capture of a CUDA
-  /// graph. Every block that is allocated or freed meanwhile is kept for that graph.
+  /// graph. Every block that is allocated, freed or named in used_on() meanwhile, by any thread,
+  /// is kept for that graph.
   template <class Record>
   [[nodiscard]] graph_memory capture(Record&& record) {
     static_assert(stream_ordered, "reins: only cuda_memory and pinned_memory know of streams");

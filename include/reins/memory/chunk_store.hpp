@@ -53,7 +53,19 @@ class chunk_store final : public store<> {
       }
       if (id != 0) return {id, round_up(parts_.blocks[id].address, request.alignment)};
     }
-    return may_wait ? find_any(lane, request) : placement{};
+    return may_wait ? find_held(lane, request) : placement{};
+  }
+
+  /// A hole of the smallest class that fits, whatever it pins.
+  [[nodiscard]] placement find_held(const lane<>& lane,
+                                    const block_request& request) const override {
+    placement found;
+    parts_.blocks.for_each_free(lane, request.size, [&](block_id id) {
+      const std::uintptr_t address = round_up(parts_.blocks[id].address, request.alignment);
+      if (address + request.size <= parts_.blocks[id].end()) found = {id, address};
+      return true;
+    });
+    return found;
   }
 
   void trim(lane<>& lane, std::size_t keep) override {
@@ -104,17 +116,6 @@ class chunk_store final : public store<> {
       return true;
     });
     return bytes;
-  }
-
-  /// The last resort: a hole of the smallest class that fits, whatever it pins.
-  [[nodiscard]] placement find_any(const lane<>& lane, const block_request& request) const {
-    placement found;
-    parts_.blocks.for_each_free(lane, request.size, [&](block_id id) {
-      const std::uintptr_t address = round_up(parts_.blocks[id].address, request.alignment);
-      if (address + request.size <= parts_.blocks[id].end()) found = {id, address};
-      return true;
-    });
-    return found;
   }
 
   arena_parts<> parts_;

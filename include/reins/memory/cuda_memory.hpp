@@ -46,7 +46,8 @@ namespace detail {
 REINS_LAZY
 class cuda_source final : public memory_source {
  public:
-  explicit cuda_source(const cuda_memory& chosen) : index_(chosen.gpu()), gpu_(index_) {
+  explicit cuda_source(const cuda_memory& chosen)
+      : index_(chosen.gpu()), gpu_(index_, served_gpus::own) {
     const cu::device device = gpu_.primary().device();
     int supported = 0;
     const cu::result code = driver_.device_attribute(&supported, cu::has_virtual_memory, device);
@@ -101,7 +102,7 @@ class cuda_source final : public memory_source {
   }
 
   void give_back(void* chunk, std::size_t) override {
-    gpu_.perform("give back the GPU's memory",
+    gpu_.give_up("give back the GPU's memory",
                  [&](auto& driver) { return driver.deallocate(address_of(chunk)); });
   }
 

@@ -9,12 +9,27 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
+/// Whether the context is beyond use: a kernel or the hardware has faulted, or the process is
+/// ending.
+inline bool is_fatal(cu::result code) {
+  constexpr cu::result fatal[] = {4,   214, 220, 226, 700, 702, 710,
+                                  714, 715, 716, 717, 718, 719, 721};
+  for (const cu::result each : fatal) {
+    if (code == each) return true;
+  }
+  return false;
+}
+
 /// While any thread captures a graph, the driver by default refuses to allocate or to wait, and
 /// spoils that capture. This lifts that for this thread, while it lives.
 class relaxed_capture {
  public:
-  explicit relaxed_capture(const cu::functions& driver)
-      : driver_(driver), changed_(driver.exchange_capture_mode(&mode_) == cu::success) {}
+  explicit relaxed_capture(const cu::functions& driver) : driver_(driver) {
+    const cu::result code = driver.exchange_capture_mode(&mode_);
+    changed_ = code == cu::success;
+    if (code != cu::needs_newer_driver && !is_fatal(code))
+      check(driver, code, "relax the capture mode");
+  }
 
   relaxed_capture(const relaxed_capture&) = delete;
   relaxed_capture& operator=(const relaxed_capture&) = delete;
@@ -26,13 +41,19 @@ class relaxed_capture {
  private:
   const cu::functions& driver_;
   int mode_ = cu::capture_relaxed;
-  bool changed_;
+  bool changed_ = false;
+};
+
+/// Whose streams use the memory. That decides which GPU's default stream a null handle names.
+enum class served_gpus {
+  own,
+  all,  ///< It names the default stream of the thread's current context, if there is one.
 };
 
 REINS_LAZY
 class cuda_order final : public gpu_order {
  public:
-  explicit cuda_order(cuda_index gpu) : gpu_(gpu), primary_(gpu) {}
+  cuda_order(cuda_index gpu, served_gpus served) : gpu_(gpu), served_(served), primary_(gpu) {}
 
   [[nodiscard]] const primary_context& primary() const { return primary_; }
 
@@ -50,6 +71,14 @@ class cuda_order final : public gpu_order {
     check(driver_, attempt(call), action);
   }
 
+  /// For a call that gives something up. With a fatal error it may have done so all the same, and
+  /// must not be repeated, so that counts as done.
+  template <class Call>
+  void give_up(const char* action, Call call) const {
+    const cu::result code = attempt(call);
+    if (!is_fatal(code)) check(driver_, code, action);
+  }
+
   void check_is_ours(CUstream_st* stream) const override {
     if (context_of(stream) == primary_.handle()) return;
     throw invalid_request("the stream is not of the primary context of GPU " +
@@ -58,7 +87,8 @@ class cuda_order final : public gpu_order {
   }
 
   [[nodiscard]] bool is_capturing(CUstream_st* stream) const override {
-    const context_scope scope = primary_.enter();
+    const context_scope scope(driver_,
+                              served_ == served_gpus::all ? context_of(stream) : primary_.handle());
     int status = cu::not_capturing;
     check(driver_, driver_.stream_capturing(stream, &status), "ask about a stream");
     return status != cu::not_capturing;
@@ -81,7 +111,10 @@ class cuda_order final : public gpu_order {
 
   void destroy(CUevent_st* event) const noexcept override {
     if (event == nullptr) return;
-    try_twice([&] { check(driver_, driver_.event_destroy(event), "destroy an event"); });
+    try_twice([&] {
+      const cu::result code = driver_.event_destroy(event);
+      if (!is_fatal(code)) check(driver_, code, "destroy an event");
+    });
   }
 
   [[nodiscard]] bool is_done(CUevent_st* event) const override {
@@ -110,9 +143,14 @@ class cuda_order final : public gpu_order {
 
  private:
   [[nodiscard]] CUctx_st* context_of(CUstream_st* stream) const {
-    const context_scope scope = primary_.enter();
     CUctx_st* context = nullptr;
-    check(driver_, driver_.stream_context(stream, &context), "find a stream's context");
+    cu::result code = cu::invalid_context;
+    if (served_ == served_gpus::all) code = driver_.stream_context(stream, &context);
+    if (code == cu::invalid_context) {
+      const context_scope scope = primary_.enter();
+      code = driver_.stream_context(stream, &context);
+    }
+    check(driver_, code, "find a stream's context");
     return context;
   }
 
@@ -125,6 +163,7 @@ class cuda_order final : public gpu_order {
   }
 
   cuda_index gpu_;
+  served_gpus served_;
   primary_context primary_;
   const cu::functions& driver_ = primary_.driver();
 };

@@ -34,7 +34,7 @@ class cuda_range final : public address_range {
     }
     for (const cu::memory_handle each : spare_) try_twice([&] { release(each); });
     try_twice([&] {
-      gpu_.perform("free the GPU's addresses",
+      gpu_.give_up("free the GPU's addresses",
                    [&](auto& driver) { return driver.address_free(base_, bytes_); });
     });
   }
@@ -42,6 +42,7 @@ class cuda_range final : public address_range {
   /// 0 if there were not so many addresses.
   [[nodiscard]] std::uintptr_t base() const override { return base_; }
   [[nodiscard]] std::size_t spare() const override { return spare_.size(); }
+  [[nodiscard]] std::size_t stuck() const override { return stuck_; }
 
   [[nodiscard]] std::size_t footprint() const override {
     return places_.capacity() * sizeof(place) + spare_.capacity() * sizeof(cu::memory_handle);
@@ -62,6 +63,7 @@ class cuda_range final : public address_range {
     // So that no handle is ever dropped for lack of a place in the list.
     if (spare_.capacity() < held_ + count) spare_.reserve(2 * held_ + count);
     const context_scope scope = gpu_.primary().enter();
+    const relaxed_capture relaxed(driver_);
     const cu::allocation_properties properties = granule_properties(gpu_.primary().device());
     for (; count > 0; --count) {
       cu::memory_handle made = 0;
@@ -77,12 +79,20 @@ class cuda_range final : public address_range {
     for (; !spare_.empty(); spare_.pop_back(), --held_) release(spare_.back());
   }
 
+  void unstick() override {
+    for (std::size_t i = 0; stuck_ > 0; ++i) {
+      if (!places_[i].stuck) continue;
+      detach(i);
+      --stuck_;
+    }
+  }
+
   [[nodiscard]] bool attach(std::size_t first, std::size_t count) override {
     if (places_.size() < first + count) places_.resize(first + count);
     const context_scope scope = gpu_.primary().enter();
+    const relaxed_capture relaxed(driver_);
     cu::result code = cu::success;
     for (std::size_t i = first; i < first + count && code == cu::success; ++i) {
-      if (places_[i].mapped) continue;  // The driver refused to undo an earlier attempt.
       code = driver_.memory_map(address(i), granule_, 0, spare_.back(), 0);
       if (code != cu::success) break;
       places_[i] = {spare_.back(), true};
@@ -95,6 +105,8 @@ class cuda_range final : public address_range {
 
     for (std::size_t i = first; i < first + count; ++i) {
       if (places_[i].mapped) try_twice([&] { detach(i); });
+      places_[i].stuck = places_[i].mapped;
+      if (places_[i].stuck) ++stuck_;
     }
     // Page tables take memory too.
     if (code != cu::out_of_memory) check(driver_, code, "map the GPU's memory");
@@ -102,8 +114,8 @@ class cuda_range final : public address_range {
   }
 
   void detach(std::size_t index) override {
-    const context_scope scope = gpu_.primary().enter();
-    check(driver_, driver_.memory_unmap(address(index), granule_), "unmap the GPU's memory");
+    gpu_.give_up("unmap the GPU's memory",
+                 [&](auto& driver) { return driver.memory_unmap(address(index), granule_); });
     spare_.push_back(places_[index].handle);
     places_[index] = {};
   }
@@ -112,13 +124,14 @@ class cuda_range final : public address_range {
   struct place {
     cu::memory_handle handle = 0;
     bool mapped = false;
+    bool stuck = false;
   };
 
   [[nodiscard]] cu::address address(std::size_t index) const { return base_ + index * granule_; }
 
   void release(cu::memory_handle handle) const {
-    const context_scope scope = gpu_.primary().enter();
-    check(driver_, driver_.memory_release(handle), "give back the GPU's memory");
+    gpu_.give_up("give back the GPU's memory",
+                 [&](auto& driver) { return driver.memory_release(handle); });
   }
 
   const cuda_order<>& gpu_;
@@ -129,6 +142,7 @@ class cuda_range final : public address_range {
   std::vector<place> places_;
   std::vector<cu::memory_handle> spare_;
   std::size_t held_ = 0;
+  std::size_t stuck_ = 0;
 };
 
 }  // namespace detail

@@ -3,9 +3,8 @@
 //
 //   std::string name() const;                  Completes "out of memory on ...".
 //   std::uint64_t total() const;               The bytes that a fraction is of.
-//   void* take(std::size_t bytes);             A chunk that is aligned to 64 bytes and that the
-//   host
-//                                              may use, or null if there is no more.
+//   void* take(std::size_t bytes);             A chunk that the host may use, aligned to 64 bytes,
+//                                              or null if there is no more.
 //   void give_back(void* chunk, std::size_t bytes);
 #pragma once
 
@@ -29,7 +28,10 @@ class custom_source final : public memory_source {
   [[nodiscard]] std::string name() const override { return backend_.name(); }
 
   [[nodiscard]] memory_space space() const override {
-    const std::uint64_t total = backend_.total();
+    // So that no size under the limit overflows when it is rounded.
+    constexpr std::uint64_t most = std::uint64_t{1} << 62U;
+    const std::uint64_t told = backend_.total();
+    const std::uint64_t total = told < most ? told : most;
     return {total, total > taken_ ? total - taken_ : 0};
   }
 

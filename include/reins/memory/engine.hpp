@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <string>
 #include <utility>
 
 #include "../core/report.hpp"
@@ -12,6 +11,7 @@
 #include "chunk_store.hpp"
 #include "range_store.hpp"
 #include "stats.hpp"
+#include "wording.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
@@ -31,10 +31,7 @@ class engine {
         lanes_(heap_, source_->order(), user),
         fixed_(fixed) {
     const std::size_t room = quota_.room(0);
-    if (room == 0) {
-      throw invalid_request("the memory limit of " + quota_.text() + ", leaves under one granule " +
-                            "on " + source_->name() + ": raise it");
-    }
+    if (room == 0) throw wording().no_room();
     if (fixed && (quota_.exceeds_total() || room > source_->space().free)) reject_fill(room);
     open_store();
     if (fixed && !store_->fill(lanes_.current(), room)) reject_fill(room);
@@ -131,49 +128,12 @@ class engine {
     store_->peak = store_->held();
   }
 
-  [[nodiscard]] report describe() const {
-    report lines;
-    const std::string subject = "arena on " + source_->name();
-    quota_.describe(lines, subject);
-    std::string growth = fixed_ ? size_text(store_->held()) + " taken at once" : "on demand";
-    if (map_ != nullptr) {
-      growth += ", in granules of " + size_text(quota_.granule()) + " that move where needed";
-    } else {
-      growth += std::string(fixed_ ? ", as one chunk" : ", in separate chunks") + ", since " +
-                source_->why_no_range() + ". So free memory between live blocks serves only " +
-                "requests that fit there, and is not given back";
-    }
-    lines.add({subject, "growth", "", growth});
-    return lines;
-  }
+  [[nodiscard]] report describe() const { return wording().describe(fixed_, store_->held()); }
 
   /// For the allocate() that has just failed.
   [[nodiscard]] out_of_memory failure(std::size_t bytes) {
     ++stats_.failures;
-    const shortage cause = store_->shortage;
-    std::string text = "out of memory on " + source_->name() + ": asked for " + size_text(bytes) +
-                       " with " + size_text(stats_.live) + " live and " +
-                       size_text(store_->held()) + " reserved, under a limit of " + quota_.text() +
-                       ". ";
-    if (cause == shortage::addresses) {
-      text +=
-          "Live blocks are spread over all of the arena's addresses: free some, or raise the "
-          "limit, and any limit on addresses (ulimit -v).";
-    } else if (cause == shortage::device || quota_.is_total()) {
-      text += free_text() + ": end what else uses it, or use a smaller batch.";
-    } else {
-      text += free_text() + ": raise the limit or use a smaller batch.";
-    }
-    if (lanes_.capturing()) {
-      text += " No free memory is moved while a graph is captured.";
-    } else if (cause == shortage::limit && bytes <= quota_.limit() - stats_.live &&
-               stats_.live > 0) {
-      text += map_ != nullptr
-                  ? " Memory that shares a granule with a live block, or that a graph "
-                    "holds, cannot be moved."
-                  : " Free memory between live blocks cannot be moved on this back end.";
-    }
-    return {text, bytes, stats()};
+    return wording().cannot_allocate(bytes, stats(), store_->shortage, lanes_.capturing());
   }
 
  private:
@@ -204,28 +164,15 @@ class engine {
         store_ = std::move(granules);
         return;
       }
-      if (size / 2 < (fixed_ ? limit : quota_.granule())) {
-        throw out_of_memory("cannot reserve " + size_text(size) + " of addresses on " +
-                                source_->name() + ": lower the limit, or raise ulimit -v",
-                            size, {});
-      }
+      if (size / 2 < (fixed_ ? limit : quota_.granule())) throw wording().cannot_reserve(size);
     }
   }
+
+  [[nodiscard]] arena_wording<> wording() const { return {*source_, quota_}; }
 
   [[noreturn]] void reject_fill(std::size_t bytes) {
-    store_.reset();
-    throw out_of_memory("out of memory on " + source_->name() + ": cannot take " +
-                            (quota_.exceeds_total() ? "more than " : "") + quota_.text() +
-                            " at once. " + free_text() + ": lower the limit, or grow on_demand.",
-                        bytes, {});
-  }
-
-  [[nodiscard]] std::string free_text() const {
-    try {
-      return "There is " + size_text(source_->space().free) + " free outside the arena";
-    } catch (const std::runtime_error&) {
-      return "The driver does not tell how much is free";
-    }
+    store_.reset();  // So that the message counts what it had taken as free.
+    throw wording().cannot_fill(bytes);
   }
 
   void refresh() { solid_end_ = map_ != nullptr ? map_->solid_end() : fixed_ ? any_size : 0; }
@@ -245,17 +192,13 @@ class engine {
   found_place locate(lane<>& own, const block_request& request) {
     placement place = find_ready(own, request);
     if (place) return {&own, place};
+    if (lanes_.capturing()) return locate_for_graph(request);
     lanes_.refuse_capture(request.stream);
     lanes_.collect();
     if ((place = find_ready(own, request))) return {&own, place};
 
     lane<>* const lender = lanes_.find_lender(
         own, [&](const lane<>& other) { return static_cast<bool>(find_ready(other, request)); });
-    if (lanes_.capturing()) {
-      lane<>& home = lanes_.capture_lender();
-      return {&home,
-              lender != nullptr ? find_ready(home, request) : store_->grow(home, request, false)};
-    }
     if (lender != nullptr) {
       // A lane that nothing uses is taken whole, so that one stream has one heap.
       const bool abandoned = lender->in_use == 0 && lender->is_settled();
@@ -272,6 +215,14 @@ class engine {
       return {&own, place};
     }
     return {&own, store_->grow(own, request, true)};
+  }
+
+  /// Nothing is waited for or moved, since that could spoil the capture.
+  found_place locate_for_graph(const block_request& request) {
+    lane<>& home = lanes_.capture_lender();
+    placement place = find_ready(home, request);
+    if (!place) place = store_->grow(home, request, false);
+    return {&home, place ? place : store_->find_held(home, request)};
   }
 
   void* hand_out(block_id id, lane<>& own, std::size_t bytes) {

@@ -29,7 +29,7 @@ class granule_map {
       : range_(std::move(range)), base_(range_->base()), shift_(highest_bit(granule)) {}
 
   [[nodiscard]] address_range& range() const { return *range_; }
-  [[nodiscard]] std::size_t held() const { return attached_ + range_->spare(); }
+  [[nodiscard]] std::size_t held() const { return attached_ + range_->spare() + range_->stuck(); }
   [[nodiscard]] std::size_t footprint() const {
     return bits_.capacity() * sizeof(std::uint64_t) + range_->footprint();
   }
@@ -67,6 +67,19 @@ class granule_map {
       if (below != 0 && end >= span.first && !visit(end)) return false;
     }
     return true;
+  }
+
+  /// An aligned address in `hole` from which `size` bytes are attached, or 0.
+  [[nodiscard]] std::uintptr_t attached_room(const block& hole, std::size_t size,
+                                             std::size_t alignment) const {
+    std::uintptr_t found = 0;
+    for_each_run(touched_by(hole.address, hole.size), true, [&](granule_span run) {
+      const std::uintptr_t first = base_ + (run.first << shift_);
+      const std::uintptr_t end = base_ + (run.end << shift_);
+      const std::uintptr_t start = round_up(first > hole.address ? first : hole.address, alignment);
+      if (start + size <= end && start + size <= hole.end()) found = start;
+    });
+    return found;
   }
 
   /// Fills the gaps from the spare granules, of which there are enough. False if memory ran out.

@@ -9,53 +9,24 @@
 #include <cstdint>
 #include <limits>
 #include <memory>
-#include <utility>
 #include <vector>
 
 #include "../core/error.hpp"
-#include "../os/threads.hpp"
+#include "graph_list.hpp"
 #include "heap.hpp"
+#include "holds.hpp"
+#include "lane.hpp"
 #include "source.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// A stream's handle, or one of these.
-using stream_key = std::uintptr_t;
-inline constexpr stream_key default_stream_key = 0;
-inline constexpr stream_key host_key = 1;
-inline constexpr stream_key unknown_key = 2;
-
-inline stream_key key_of(CUstream_st* stream) {
-  const std::uintptr_t handle = address_of(stream);
-  if (handle > cu::per_thread_stream) return handle;
-  if (handle != cu::per_thread_stream) return default_stream_key;
-  // That handle is another stream on each thread. No real handle is odd.
-  thread_local const stream_key own = static_cast<stream_key>(this_thread_id()) * 4 + 3;
-  return own;
-}
-
-REINS_LAZY
-struct lane : heap_lane<> {
-  stream_key key = unknown_key;
-  std::uint32_t graph = 0;  ///< While it is not 0, that graph alone may have the blocks.
-  std::uint32_t watch = 0;  ///< How many more frees record an event.
-  std::size_t in_use = 0;   ///< Blocks that will come back to it.
-  std::uint64_t frees = 0;
-  std::uint64_t marked = 0;    ///< How many of the frees `event` follows.
-  std::uint64_t finished = 0;  ///< How many of them no work can touch any more.
-  std::uint32_t watch_length = 0;
-  CUevent_st* event = nullptr;
-
-  [[nodiscard]] bool is_settled() const { return finished == frees || (key == host_key); }
-  [[nodiscard]] bool has_spare() const { return graph == 0 && !free.empty(); }
-};
-
 /// If a member throws, no block has reached a stream that may not use it.
 REINS_LAZY
 class lane_set {
  public:
-  lane_set(heap<>& blocks, const gpu_order* order, first_user user) : heap_(blocks), order_(order) {
+  lane_set(heap<>& blocks, const gpu_order* order, first_user user)
+      : heap_(blocks), order_(order), holds_(blocks, order) {
     current_ = &add(user == first_user::host ? host_key : default_stream_key);
     add(unknown_key);
   }
@@ -67,26 +38,22 @@ class lane_set {
   ~lane_set() {
     if (order_ == nullptr) return;
     try_twice([&] { order_->finish_all(); });
-    for (const hold& each : holds_) {
-      try_twice([&] { order_->finish(each.event); });
-      order_->destroy(each.event);
-    }
     for (const auto& each : lanes_) order_->destroy(each->event);
   }
 
   [[nodiscard]] lane<>& operator[](lane_id id) const { return *lanes_[id]; }
   [[nodiscard]] lane<>& current() const { return *current_; }
-  [[nodiscard]] bool capturing() const { return graph_ != 0; }
+  [[nodiscard]] bool capturing() const { return graphs_.open() != 0; }
   [[nodiscard]] bool serves_host() const { return lanes_[0]->key == host_key; }
 
   [[nodiscard]] std::size_t footprint() const {
-    return lanes_.size() * sizeof(lane<>) + holds_.capacity() * sizeof(hold);
+    return lanes_.size() * sizeof(lane<>) + holds_.footprint();
   }
 
   /// Makes the lane of `stream` the current one.
   lane<>& select(stream_key key, CUstream_st* stream) {
     for (const auto& each : lanes_) {
-      if (each->key == key && each->graph == graph_) return *(current_ = each.get());
+      if (each->key == key && each->graph == graphs_.open()) return *(current_ = each.get());
     }
     if (!capturing()) {
       refuse_capture(stream);
@@ -97,7 +64,7 @@ class lane_set {
 
   /// A wait would become part of the graph, or spoil it.
   void refuse_capture(CUstream_st* stream) const {
-    if (stream == nullptr || capturing() || !order_->is_capturing(stream)) return;
+    if (!is_captured_unannounced(stream)) return;
     throw invalid_request(
         "the stream is being captured, and the arena was not told: capture the graph inside "
         "arena.capture(...), or allocate beforehand");
@@ -118,14 +85,7 @@ class lane_set {
 
   /// From now on, work on `stream` may touch the free blocks of `lender`.
   void order_after(CUstream_st* stream, lane<>& lender) {
-    if (lender.is_settled()) return;
-    if (lender.marked != lender.frees && !mark(lender)) return finish_all();
-    lender.watch = lender.watch_length;
-    if (order_->is_done(lender.event)) {
-      lender.finished = lender.frees;
-    } else {
-      order_->order_after(stream, lender.event);
-    }
+    if (!settle(lender)) order_->order_after(stream, lender.event);
   }
 
   void absorb(lane<>& own, CUstream_st* stream, lane<>& other) {
@@ -137,8 +97,7 @@ class lane_set {
   /// Gives `own` every block that is free, or that only waits for an event. The host waits for
   /// them if it is their user. False if there were none.
   bool absorb_all(lane<>& own, CUstream_st* stream) {
-    bool found = false;
-    for (const hold& each : holds_) found = found || is_waiting(each);
+    bool found = holds_.has_waiting([](const block&) { return true; });
     for (const auto& each : lanes_) found = found || (each.get() != &own && each->has_spare());
     if (!found) return false;
     if (serves_host()) {
@@ -146,25 +105,27 @@ class lane_set {
       return true;
     }
     for (const auto& each : lanes_) {
-      if (each.get() != &own && has_waiting(*each)) order_after(stream, *each);
+      const auto is_its = [&](const block& held) { return held.lane == each->id; };
+      if (each.get() != &own && holds_.has_waiting(is_its)) order_after(stream, *each);
     }
-    for (const hold& each : holds_) {
-      if (is_waiting(each)) order_->order_after(stream, each.event);
-    }
-    for (const hold& each : holds_) {
-      if (is_waiting(each)) reassign(each.block, own);
-    }
-    drop_holds([&](const hold& each) { return is_waiting(each); });
+    holds_.hand_to(stream, [&](block_id id) {
+      reassign(id, own);
+      give_back(id, own);
+    });
     for (const auto& each : lanes_) {
       if (each.get() != &own && each->has_spare()) absorb(own, stream, *each);
     }
     return true;
   }
 
-  /// Frees the blocks whose events have passed.
+  /// Frees the blocks whose events have passed. The host takes only settled blocks, so it also asks
+  /// after the lanes of ended graphs, which would otherwise lie idle until the limit.
   void collect() {
-    drop_holds([&](const hold& each) { return order_->is_done(each.event); });
-    next_collection_ = 2 * holds_.size() + 2;
+    holds_.collect(to_own_lane{*this});
+    if (!serves_host()) return;
+    for (const auto& each : lanes_) {
+      if (each->has_spare()) settle(*each);
+    }
   }
 
   /// Returns once no work can touch the free blocks of `own`, so that they can be unmapped.
@@ -181,25 +142,14 @@ class lane_set {
 
   /// `id` is live, and the work that `stream` has now may touch it.
   void hold_for(block_id id, CUstream_st* stream) {
-    if (lanes_[heap_[id].lane]->graph != 0) return;  // The graph's end waits for all work.
-    if (capturing()) return reassign(id, *kept_);
+    if (capturing()) return keep_for_graph(id);
     refuse_capture(stream);
-    if (heap_[id].holds == (std::numeric_limits<std::uint16_t>::max)()) finish_all();
-    if (holds_.size() >= next_collection_) collect();
-    holds_.push_back({nullptr, id});
-    try {
-      order_->mark(holds_.back().event, stream);
-    } catch (...) {
-      order_->destroy(holds_.back().event);
-      holds_.pop_back();
-      throw;
-    }
-    ++heap_[id].holds;
+    add_hold(id, stream);
   }
 
   /// Whether a block of `home` that is freed on `key` needs only give_back().
   [[nodiscard]] bool is_plain_free(block_id id, const lane<>& home, stream_key key) const {
-    return (heap_[id].holds | home.watch | graph_) == 0 && key == home.key;
+    return (heap_[id].holds | home.watch | graphs_.open()) == 0 && key == home.key;
   }
 
   void give_back(block_id id, lane<>& home) {
@@ -213,15 +163,17 @@ class lane_set {
     const lane<>& first = *lanes_[heap_[id].lane];
     const bool on_own_stream = !named || key_of(stream) == first.key;
     try {
-      // A graph may use any block that is freed while it is captured, for as long as it lives.
-      if (capturing() &&
-          (first.graph == 0 || (first.graph == graph_ && (serves_host() || !on_own_stream)))) {
-        reassign(id, *kept_);
+      if (capturing()) {
+        // Only a stream's order lets a graph use one block twice.
+        if (first.graph != graphs_.open() || serves_host() || !on_own_stream) keep_for_graph(id);
       } else if (!on_own_stream) {
-        hold_for(id, stream);
+        // Nothing tells when that graph ends, so the block is never used again.
+        if (is_captured_unannounced(stream)) return;
+        add_hold(id, stream);
       }
     } catch (...) {
-      reassign(id, *lanes_[1]);  // Whoever takes it from there waits for all work.
+      // Whoever takes it from there waits for all work, as at a graph's end.
+      if (first.graph == 0) reassign(id, *lanes_[1]);
     }
 
     lane<>& home = *lanes_[heap_[id].lane];
@@ -247,10 +199,13 @@ class lane_set {
   /// Until end_capture(), each stream has a lane of the graph's, and the other lanes only lend.
   std::uint32_t begin_capture() {
     if (capturing()) throw invalid_request("an arena captures one graph at a time");
-    home_ = &gather();
-    current_ = kept_ = &claim(unknown_key);
-    graph_ = kept_->graph = ++graphs_;
-    return graph_;
+    lane<>& kept = claim(unknown_key);
+    if (current_ == &kept) current_ = lanes_[0].get();
+    lane<>& home = gather();
+    graphs_.begin_capture();
+    home_ = &home;
+    current_ = kept_ = &kept;
+    return kept.graph = kept.last_graph = graphs_.open();
   }
 
   /// During a capture, the lane with every free block that is not a graph's.
@@ -258,36 +213,43 @@ class lane_set {
 
   void end_capture() noexcept {
     for (const auto& each : lanes_) {
-      if (each->graph == graph_) each->key = unknown_key;
+      if (each->graph == graphs_.open()) each->key = unknown_key;
     }
-    graph_ = 0;
+    graphs_.end_capture();
     current_ = home_;
+    home_ = kept_ = nullptr;
   }
 
   void release_graph(std::uint32_t graph) noexcept {
+    graphs_.release(graph);
     for (const auto& each : lanes_) {
-      if (each->graph != graph) continue;
+      if (each->graph == 0 || graphs_.any_alive(each->graph, each->last_graph)) continue;
       // The lenders of an open capture must stay settled, so that graph inherits the blocks.
-      each->graph = graph_;
+      each->graph = each->last_graph = graphs_.open();
       ++each->frees;
     }
   }
 
  private:
-  struct hold {
-    CUevent_st* event;
-    block_id block;
+  struct to_own_lane {
+    lane_set& owner;
+    void operator()(block_id id) const { owner.give_back(id, owner[owner.heap_[id].lane]); }
   };
 
-  [[nodiscard]] bool is_waiting(const hold& each) const {
-    return heap_[each.block].state == block_state::waiting;
+  [[nodiscard]] bool is_captured_unannounced(CUstream_st* stream) const {
+    return stream != nullptr && !capturing() && order_->is_capturing(stream);
   }
 
-  [[nodiscard]] bool has_waiting(const lane<>& home) const {
-    for (const hold& each : holds_) {
-      if (is_waiting(each) && heap_[each.block].lane == home.id) return true;
-    }
-    return false;
+  /// A graph's blocks need none, since its end waits for all work.
+  void add_hold(block_id id, CUstream_st* stream) {
+    if (lanes_[heap_[id].lane]->graph == 0) holds_.add(id, stream, to_own_lane{*this});
+  }
+
+  /// Nothing else gets `id` while the open graph lives, nor while an earlier one that has it does.
+  void keep_for_graph(block_id id) {
+    lane<>& home = *lanes_[heap_[id].lane];
+    if (home.graph == 0 || home.graph == graphs_.open()) return reassign(id, *kept_);
+    home.last_graph = graphs_.open();
   }
 
   lane<>& add(stream_key key) {
@@ -311,7 +273,7 @@ class lane_set {
     }
     lane<>& claimed = found != nullptr ? *found : add(key);
     claimed.key = key;
-    claimed.graph = graph_;
+    claimed.graph = claimed.last_graph = graphs_.open();
     claimed.watch = claimed.watch_length = 0;
     claimed.finished = claimed.frees;
     return claimed;
@@ -330,6 +292,18 @@ class lane_set {
     --lanes_[heap_[id].lane]->in_use;
     heap_[id].lane = to.id;
     ++to.in_use;
+  }
+
+  /// Whether no work can touch the free blocks of `lender`. If some can, its event follows that.
+  bool settle(lane<>& lender) {
+    if (lender.is_settled()) return true;
+    if (lender.marked != lender.frees && !mark(lender)) {
+      finish_all();
+      return true;
+    }
+    lender.watch = lender.watch_length;
+    if (order_->is_done(lender.event)) lender.finished = lender.frees;
+    return lender.is_settled();
   }
 
   /// Without a stream's handle, only all work can be waited for. If that is needed again, the lane
@@ -358,43 +332,14 @@ class lane_set {
     }
   }
 
-  /// Keeps the order of the rest, also if `passed` throws.
-  template <class Passed>
-  void drop_holds(Passed passed) {
-    struct compactor {
-      std::vector<hold>& holds;
-      ~compactor() {
-        std::size_t kept = 0;
-        for (const hold& each : holds) {
-          if (each.event != nullptr) holds[kept++] = each;
-        }
-        holds.resize(kept);
-      }
-    } const compact_at_exit{holds_};
-
-    for (hold& each : holds_) {
-      if (!passed(each)) continue;
-      order_->destroy(std::exchange(each.event, nullptr));
-      block& held = heap_[each.block];
-      if (--held.holds == 0 && is_waiting(each)) give_back(each.block, *lanes_[held.lane]);
-    }
-  }
-
-  void finish_holds() {
-    drop_holds([&](const hold& each) {
-      order_->finish(each.event);
-      return true;
-    });
-  }
-
   void finish_all() {
-    finish_holds();
+    holds_.finish(to_own_lane{*this});
     order_->finish_all();
     for (const auto& each : lanes_) each->finished = each->frees;
   }
 
   lane<>& gather(lane<>& into) {
-    finish_holds();
+    holds_.finish(to_own_lane{*this});
     for (const auto& each : lanes_) {
       if (each->graph == 0 && !each->is_settled()) finish_all();
     }
@@ -409,11 +354,9 @@ class lane_set {
   /// The first is the host's or the default stream's, and the second is of no known stream.
   std::vector<std::unique_ptr<lane<>>> lanes_;
   lane<>* current_ = nullptr;
-  std::vector<hold> holds_;
-  std::size_t next_collection_ = 2;
-  std::uint32_t graph_ = 0;  ///< The one that is being captured.
-  std::uint32_t graphs_ = 0;
-  lane<>* kept_ = nullptr;  ///< That graph's blocks that no stream may take again.
+  graph_list<> graphs_;
+  hold_list<> holds_;
+  lane<>* kept_ = nullptr;  ///< The open graph's blocks that no stream may take again.
   lane<>* home_ = nullptr;
 };
 

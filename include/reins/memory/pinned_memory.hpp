@@ -33,7 +33,7 @@ namespace detail {
 REINS_LAZY
 class pinned_source final : public host_source<> {
  public:
-  explicit pinned_source(cuda_index gpu) : gpu_(gpu) {}
+  explicit pinned_source(cuda_index gpu) : gpu_(gpu, served_gpus::all) {}
 
   [[nodiscard]] std::string name() const override { return "the host (pinned)"; }
   [[nodiscard]] const gpu_order* order() const override { return &gpu_; }
@@ -52,7 +52,7 @@ class pinned_source final : public host_source<> {
   }
 
   void give_back(void* chunk, std::size_t) override {
-    gpu_.perform("give back pinned memory",
+    gpu_.give_up("give back pinned memory",
                  [&](auto& driver) { return driver.host_deallocate(chunk); });
   }
 

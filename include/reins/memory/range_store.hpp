@@ -35,6 +35,16 @@ class range_store final : public store<> {
   }
 
   [[nodiscard]] placement grow(lane<>& lane, const block_request& request, bool may_wait) override {
+    // However it ends, what was taken and not attached goes back to the device's other users.
+    struct tidier {
+      range_store& owner;
+      ~tidier() {
+        owner.note_peak();
+        if (!owner.fixed_) try_twice([&] { owner.map_.range().release_spare(); });
+      }
+    } const tidy_at_exit{*this};
+
+    map_.range().unstick();
     const placement best = parts_.blocks.fit(lane, request.size, request.alignment, request.slack);
     shortage = shortage::addresses;
     if (best && supply(lane, best, request, may_wait)) return best;
@@ -42,11 +52,22 @@ class range_store final : public store<> {
     if (cheapest && cheapest.address != best.address && supply(lane, cheapest, request, true)) {
       return cheapest;
     }
-    if (!fixed_) map_.range().release_spare();
     return {};
   }
 
+  [[nodiscard]] placement find_held(const lane<>& lane,
+                                    const block_request& request) const override {
+    placement found;
+    parts_.blocks.for_each_free(lane, request.size, [&](block_id id) {
+      const auto address = map_.attached_room(parts_.blocks[id], request.size, request.alignment);
+      if (address != 0) found = {id, address};
+      return true;
+    });
+    return found;
+  }
+
   void trim(lane<>& lane, std::size_t keep) override {
+    map_.range().unstick();
     map_.range().release_spare();
     for_each_idle(lane, {}, [&](std::size_t index) {
       if (held() <= keep) return false;
@@ -73,7 +94,6 @@ class range_store final : public store<> {
 
     const std::size_t expected = lacking() - fresh;
     range.acquire(fresh);
-    note_peak();
     if (lacking() > expected) {
       shortage = shortage::device;
       if (!has_idle(lane, span, lacking(), may_wait)) return false;

@@ -20,12 +20,14 @@ class immovable {
   virtual ~immovable() = default;
 };
 
-/// Reserved addresses, and granules of memory that are either attached to them or spare. Whatever
-/// fails, each granule stays one of the two, so none is lost. Its end gives everything back.
+/// Reserved addresses, and granules of memory that are attached to them, spare or stuck. Whatever
+/// fails, each granule stays one of the three, so none is lost. Its end gives everything back.
 class address_range : public immovable {
  public:
   [[nodiscard]] virtual std::uintptr_t base() const = 0;
   [[nodiscard]] virtual std::size_t spare() const = 0;
+  /// Those that a failed attach() could not take back. Call unstick() before the next attach().
+  [[nodiscard]] virtual std::size_t stuck() const { return 0; }
   [[nodiscard]] virtual std::size_t footprint() const { return 0; }
 
   /// How many of `count` more granules the device seems to have.
@@ -34,6 +36,8 @@ class address_range : public immovable {
   /// Adds spare granules: fewer than `count` if the device runs out.
   virtual void acquire(std::size_t count) = 0;
   virtual void release_spare() = 0;
+  /// Makes the stuck granules spare.
+  virtual void unstick() {}
 
   /// Puts spare granules at all of these places, or at none. False if memory ran out.
   [[nodiscard]] virtual bool attach(std::size_t first, std::size_t count) = 0;
@@ -62,6 +66,8 @@ class gpu_order : public immovable {
   virtual void finish(CUstream_st* stream) const = 0;
   virtual void finish_all() const = 0;
 };
+
+enum class shortage { limit, device, addresses };
 
 struct memory_space {
   std::uint64_t total = 0;

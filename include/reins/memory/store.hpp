@@ -19,8 +19,6 @@ struct block_request {
   CUstream_st* stream;
 };
 
-enum class shortage { limit, device, addresses };
-
 /// What a store works on.
 REINS_LAZY
 struct arena_parts {
@@ -43,6 +41,10 @@ class store : public immovable {
   /// waits for the lane's work where that lets it use free memory from elsewhere in the lane.
   [[nodiscard]] virtual placement grow(lane<>& lane, const block_request& request,
                                        bool may_wait) = 0;
+
+  /// The last resort without a wait: any place in `lane` that has memory already, or none.
+  [[nodiscard]] virtual placement find_held(const lane<>& lane,
+                                            const block_request& request) const = 0;
 
   /// Gives back free memory of a settled lane, until only `keep` bytes are held.
   virtual void trim(lane<>& lane, std::size_t keep) = 0;
