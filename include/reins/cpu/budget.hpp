@@ -21,8 +21,8 @@ struct budget {
 };
 
 /// Throws invalid_request if REINS_THREADS is not a count.
-inline budget decide_budget(std::optional<int> asked, const cpu_allowance& allowance,
-                            const environment& variables) {
+REINS_LAZY budget decide_budget(std::optional<int> asked, const cpu_allowance& allowance,
+                                const environment& variables) {
   budget result{asked.value_or(allowance.count)};
   const auto lower_to = [&result](int ceiling, const std::string& source) {
     if (ceiling < result.threads) result = {ceiling, source};

@@ -18,8 +18,8 @@ struct thread_reading {
 };
 
 /// Fills in the verdict on one runtime.
-inline report_line judge_threads(report_line line, const thread_reading& reading, int budget,
-                                 const plan& plan) {
+REINS_LAZY report_line judge_threads(report_line line, const thread_reading& reading, int budget,
+                                     const plan& plan) {
   line.actual = std::to_string(reading.here);
   line.reach = reading.reach;
   if (reading.here > budget) {
@@ -42,7 +42,8 @@ inline report_line judge_threads(report_line line, const thread_reading& reading
   return line;
 }
 
-class budget_tuner final : public tuner {
+REINS_LAZY
+class budget_tuner final : public tuner<> {
  public:
   explicit budget_tuner(int budget) : budget_(budget) {}
 

@@ -87,8 +87,8 @@ struct found_runtime {
 };
 
 /// In the table's order, and within a row the loader's.
-inline std::vector<found_runtime> find_runtimes(const load_environments& at_load,
-                                                std::size_t first_row = 0) {
+REINS_LAZY std::vector<found_runtime> find_runtimes(const load_environments& at_load,
+                                                    std::size_t first_row = 0) {
   std::vector<found_runtime> found;
   int lazy_openmps = 0;
   for (std::size_t row = first_row; row < std::size(runtime_kinds); ++row) {
@@ -112,7 +112,9 @@ inline std::vector<found_runtime> find_runtimes(const load_environments& at_load
   return found;
 }
 
-inline std::vector<found_runtime> find_openmp_runtimes() { return find_runtimes({}, openmp_row); }
+REINS_LAZY std::vector<found_runtime> find_openmp_runtimes() {
+  return find_runtimes({}, openmp_row);
+}
 
 }  // namespace detail
 REINS_NAMESPACE_END

@@ -42,6 +42,7 @@ cpu_set choose_cpus(const cpu_set& allowed, int count, int start, const CoreOf& 
 }
 
 /// Holds every thread of the process inside a set of CPUs.
+REINS_LAZY
 class confinement {
  public:
   confinement(cpu_set cap, cpu_set inherited)
@@ -136,7 +137,7 @@ struct hard_cap {
     }
   }
 
-  static void apply(stage::masks, context& context) {
+  REINS_LAZY static void apply(stage::masks, context& context) {
     const int count = context.plan().threads.value_or(1);
     const std::optional<detail::cpu_set> inherited = detail::inherited_affinity();
     if (!inherited) {
@@ -144,7 +145,7 @@ struct hard_cap {
                       reach::none, outcome::fell_short, "limit the job with a cgroup"});
       return;
     }
-    const auto held = std::make_shared<detail::confinement>(
+    const auto held = std::make_shared<detail::confinement<>>(
         detail::choose_cpus(*inherited, count, detail::current_cpu(), &detail::core_of),
         *inherited);
     context.on_undo([held] { held->release(); });

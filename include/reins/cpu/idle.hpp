@@ -20,6 +20,7 @@ REINS_NAMESPACE_BEGIN
 namespace detail {
 
 /// The loaded OpenMP runtimes, and which of them to park.
+REINS_LAZY
 class parking_list {
  public:
   /// A cache, so another copy in another shared object only costs a second scan. It is never
@@ -70,18 +71,19 @@ class parking_list {
 };
 
 /// One call, made inside a region of each listed runtime in turn.
+REINS_LAZY
 class parked_call {
  public:
   static void run(void (*call)(void*), void* argument) {
-    const std::shared_ptr<const parking_list> list = parking_list::current();
+    const std::shared_ptr<const parking_list<>> list = parking_list<>::current();
     run_from(*list, 0, call, argument);
   }
 
  private:
-  parked_call(const parking_list& list, std::size_t index, void (*call)(void*), void* argument)
+  parked_call(const parking_list<>& list, std::size_t index, void (*call)(void*), void* argument)
       : list_(list), index_(index), call_(call), argument_(argument) {}
 
-  static void run_from(const parking_list& list, std::size_t index, void (*call)(void*),
+  static void run_from(const parking_list<>& list, std::size_t index, void (*call)(void*),
                        void* argument) {
     while (index < list.size() && !list.worth_parking(index)) ++index;
     if (index == list.size()) return call(argument);
@@ -122,7 +124,7 @@ class parked_call {
     if (openmp.threads() != team_size) new_team_size_ = openmp.threads();
   }
 
-  const parking_list& list_;
+  const parking_list<>& list_;
   std::size_t index_;
   void (*call_)(void*);
   void* argument_;
@@ -136,7 +138,7 @@ class parked_call {
 
 template <class Action>
 void run_parked(Action action) {
-  parked_call::run([](void* erased) { (*static_cast<Action*>(erased))(); }, &action);
+  parked_call<>::run([](void* erased) { (*static_cast<Action*>(erased))(); }, &action);
 }
 
 }  // namespace detail

@@ -17,9 +17,9 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-using seconds = std::chrono::duration<double>;
+using wait_time = std::chrono::duration<double>;
 
-inline constexpr seconds forever{std::numeric_limits<double>::infinity()};
+inline constexpr wait_time forever{std::numeric_limits<double>::infinity()};
 
 /// One wait, which starts when this is made. `Work` has these members:
 ///
@@ -27,9 +27,10 @@ inline constexpr seconds forever{std::numeric_limits<double>::infinity()};
 ///   void prepare_long_wait();  Called once, if a short spin was not enough.
 ///   bool can_block();          Whether block() may be called.
 ///   void block();              Sleeps until the work is done.
+REINS_LAZY
 class poller {
  public:
-  poller(const wait_setting& wait, seconds timeout) : wait_(wait), timeout_(timeout) {
+  poller(const wait_setting& wait, wait_time timeout) : wait_(wait), timeout_(timeout) {
     if (!(timeout.count() < 0) && !(timeout.count() >= 0)) {
       throw invalid_request("a timeout must be a number, not NaN");
     }
@@ -51,12 +52,12 @@ class poller {
  private:
   using clock = std::chrono::steady_clock;
 
-  static seconds least(seconds a, seconds b) { return a < b ? a : b; }
+  static wait_time least(wait_time a, wait_time b) { return a < b ? a : b; }
 
-  [[nodiscard]] seconds elapsed() const { return clock::now() - start_; }
+  [[nodiscard]] wait_time elapsed() const { return clock::now() - start_; }
 
   template <class Work>
-  bool spin_until(Work& work, seconds end) const {
+  bool spin_until(Work& work, wait_time end) const {
     end = least(end, timeout_);
     for (; !work.done(); spin_pause()) {
       if (elapsed() >= end) return false;
@@ -67,14 +68,14 @@ class poller {
   /// Each sleep is a small part of the time waited so far, which bounds how late the end is
   /// noticed.
   template <class Work>
-  bool sleep_until(Work& work, seconds end) const {
-    constexpr seconds shortest{20e-6};
-    constexpr seconds longest{2e-3};
+  bool sleep_until(Work& work, wait_time end) const {
+    constexpr wait_time shortest{20e-6};
+    constexpr wait_time longest{2e-3};
     end = least(end, timeout_);
     while (!work.done()) {
-      const seconds now = elapsed();
+      const wait_time now = elapsed();
       if (now >= end) return false;
-      const seconds step = least(least(now / 32 + shortest, longest), end - now);
+      const wait_time step = least(least(now / 32 + shortest, longest), end - now);
       sleep_for(std::chrono::duration_cast<std::chrono::nanoseconds>(step));
     }
     return true;
@@ -91,8 +92,8 @@ class poller {
   /// proved long, and some other thread is seen to burn CPU.
   template <class Work>
   bool sleep_through(Work& work) const {
-    constexpr seconds long_wait{1e-3};
-    constexpr seconds watch{200e-6};
+    constexpr wait_time long_wait{1e-3};
+    constexpr wait_time watch{200e-6};
     if (!may_have_workers()) return sleep_to_the_end(work);
     if (sleep_until(work, long_wait)) return true;
 
@@ -105,7 +106,7 @@ class poller {
   }
 
   static bool may_have_workers() {
-    const std::shared_ptr<const parking_list> runtimes = parking_list::current();
+    const std::shared_ptr<const parking_list<>> runtimes = parking_list<>::current();
     for (std::size_t i = 0; i < runtimes->size(); ++i) {
       if (runtimes->worth_parking(i)) return true;
     }
@@ -123,7 +124,7 @@ class poller {
 
   clock::time_point start_ = clock::now();
   wait_setting wait_;
-  seconds timeout_;
+  wait_time timeout_;
 };
 
 }  // namespace detail

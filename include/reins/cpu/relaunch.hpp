@@ -24,8 +24,8 @@ struct relaunch_needs {
   std::vector<variable> variables;
 };
 
-inline relaunch_needs find_relaunch_needs(const std::vector<found_runtime>& runtimes,
-                                          const plan& plan, int cpus_inherited) {
+REINS_LAZY relaunch_needs find_relaunch_needs(const std::vector<found_runtime>& runtimes,
+                                              const plan& plan, int cpus_inherited) {
   relaunch_needs needs;
   if (plan.threads) needs.variables = thread_variables(*plan.threads);
   const processor_speed speed = plan.wait ? measure_processor() : processor_speed{};
@@ -94,7 +94,7 @@ class relaunch {
       throw invalid_request("relaunch executes the program, and a guest may not: keep one");
   }
 
-  void apply(stage::relaunch, context& context) const {
+  REINS_LAZY void apply(stage::relaunch, context& context) const {
     report_line line{"relaunch"};
     line.outcome = outcome::note;
     line.permanent = detail::get_variable(detail::relaunch_mark) == own_mark();
@@ -107,7 +107,7 @@ class relaunch {
   static std::string own_mark() { return std::to_string(detail::process_id()); }
 
   /// Returns only if the program was not executed, with the reason.
-  [[nodiscard]] std::string attempt(const plan& plan) const {
+  REINS_LAZY [[nodiscard]] std::string attempt(const plan& plan) const {
     using namespace detail;
     const std::optional<cpu_set> inherited = inherited_affinity();
     const relaunch_needs needs = find_relaunch_needs(find_runtimes(load_environments::so_far()),

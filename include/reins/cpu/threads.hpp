@@ -27,32 +27,34 @@ class cpu_threads {
   template <class Integer, class = std::enable_if_t<std::is_arithmetic_v<Integer>>>
   explicit cpu_threads(Integer count) : asked_(detail::checked_count(count, "cpu_threads")) {}
 
-  void declare(plan& plan) {
+  REINS_LAZY void declare(plan& plan) {
     plan.claim("the thread budget", "cpu_threads{" + (asked_ ? std::to_string(*asked_) : "") + '}');
     allowance_ = available_cpus();
     budget_ = detail::decide_budget(asked_, allowance_, detail::environment::current());
     plan.threads = budget_.threads;
   }
 
-  void apply(stage::environment, context& context) {
+  REINS_LAZY void apply(stage::environment, context& context) {
     report_budget(context);
-    tuner_ = std::make_shared<detail::budget_tuner>(budget_.threads);
-    detail::tuner::start(tuner_, context);
+    tuner_ = std::make_shared<detail::budget_tuner<>>(budget_.threads);
+    detail::tuner<>::start(tuner_, context);
     std::vector<detail::variable> variables = detail::thread_variables(budget_.threads);
     // So that a child, or an inner `limits`, can only narrow the budget.
     variables.push_back({detail::ceiling_variable, std::to_string(budget_.threads)});
     detail::export_variables(context, "threads", variables);
   }
 
-  void apply(stage::runtimes, context& context) { detail::tuner::install(tuner_, context); }
+  REINS_LAZY void apply(stage::runtimes, context& context) {
+    detail::tuner<>::install(tuner_, context);
+  }
 
-  void apply(stage::permanent, context& context) {
+  REINS_LAZY void apply(stage::permanent, context& context) {
     tuner_->set_pools_once(context);
     context.on_refresh([tuner = tuner_](reins::context& later) { tuner->set_pools_once(later); });
   }
 
  private:
-  void report_budget(context& context) const {
+  REINS_LAZY void report_budget(context& context) const {
     context.report({"CPUs", "available", "", allowance_.text(), reach::none, outcome::note});
     if (!allowance_.skipped.empty()) {
       context.report({"CPUs", "skipped", "", detail::join(allowance_.skipped, "; "), reach::none,
@@ -67,7 +69,7 @@ class cpu_threads {
   std::optional<int> asked_;
   cpu_allowance allowance_;
   detail::budget budget_;
-  std::shared_ptr<detail::budget_tuner> tuner_;
+  std::shared_ptr<detail::budget_tuner<>> tuner_;
 };
 
 REINS_NAMESPACE_END

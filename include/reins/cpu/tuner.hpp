@@ -14,6 +14,7 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
+REINS_LAZY
 class tuner {
  public:
   tuner() = default;

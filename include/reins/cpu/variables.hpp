@@ -21,7 +21,7 @@ namespace detail {
 
 /// OMP_THREAD_LIMIT is left alone: code that asks for a team of n and assumes that it got one, as
 /// OpenBLAS does, hangs under it.
-inline std::vector<variable> thread_variables(int budget) {
+REINS_LAZY std::vector<variable> thread_variables(int budget) {
   std::vector<variable> variables;
   for (const char* name : {"OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS",
                            "BLIS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"}) {
@@ -35,8 +35,8 @@ inline std::vector<variable> thread_variables(int budget) {
   return variables;
 }
 
-inline std::vector<variable> wait_variables(const wait_setting& wait,
-                                            const processor_speed& speed) {
+REINS_LAZY std::vector<variable> wait_variables(const wait_setting& wait,
+                                                const processor_speed& speed) {
   const auto rounds = [&wait](double per_microsecond) {
     const double count = static_cast<double>(wait.spin.count()) * per_microsecond;
     return count < 1e18 ? static_cast<std::int64_t>(count) : std::int64_t{largest_count};
@@ -58,7 +58,7 @@ inline std::vector<variable> wait_variables(const wait_setting& wait,
 }
 
 /// "A=1 B=2", for those that have a value.
-inline std::string assignments(const std::vector<variable>& variables) {
+REINS_LAZY std::string assignments(const std::vector<variable>& variables) {
   std::vector<std::string> words;
   for (const variable& each : variables) {
     if (each.value) words.push_back(each.name + '=' + *each.value);
@@ -66,8 +66,8 @@ inline std::string assignments(const std::vector<variable>& variables) {
   return join(words, " ");
 }
 
-inline void export_variables(context& context, const char* setting,
-                             const std::vector<variable>& variables) {
+REINS_LAZY void export_variables(context& context, const char* setting,
+                                 const std::vector<variable>& variables) {
   if (context.plan().guest) {
     context.report({"environment", setting, "", "not written by a guest", reach::none,
                     outcome::note, "call refresh() after loading a library"});

@@ -37,7 +37,8 @@ inline microseconds worst_spin(const found_runtime& found, const wait_setting& w
   return spin_satisfies(spin, wait) ? found.runtime->spin(found.at_load.latest, speed) : spin;
 }
 
-class wait_tuner final : public tuner {
+REINS_LAZY
+class wait_tuner final : public tuner<> {
  public:
   explicit wait_tuner(const wait_setting& wait) : wait_(wait) {}
 
@@ -111,21 +112,21 @@ class wait_tuner final : public tuner {
 /// The CPU layer's reading of the plan's wait. `limits` adds it after the user's policies.
 class cpu_waits {
  public:
-  void apply(stage::environment, context& context) {
+  REINS_LAZY void apply(stage::environment, context& context) {
     if (!context.plan().wait) return;
-    tuner_ = std::make_shared<wait_tuner>(*context.plan().wait);
-    tuner::start(tuner_, context);
+    tuner_ = std::make_shared<wait_tuner<>>(*context.plan().wait);
+    tuner<>::start(tuner_, context);
     std::vector<variable> variables = tuner_->variables();
     variables.push_back({wait_variable, wait_value(*context.plan().wait)});
     export_variables(context, "wait", variables);
   }
 
-  void apply(stage::runtimes, context& context) {
-    if (tuner_) tuner::install(tuner_, context);
+  REINS_LAZY void apply(stage::runtimes, context& context) {
+    if (tuner_) tuner<>::install(tuner_, context);
   }
 
  private:
-  std::shared_ptr<wait_tuner> tuner_;
+  std::shared_ptr<wait_tuner<>> tuner_;
 };
 
 }  // namespace detail

@@ -33,7 +33,7 @@ inline std::string host_name() {
 inline bool is_privileged() { return ::getauxval(AT_SECURE) != 0; }
 
 /// A child of fork that has executed nothing since.
-inline bool is_forked_copy() {
+REINS_LAZY bool is_forked_copy() {
   constexpr int forked_without_exec = 0x40;  // PF_FORKNOEXEC
   const std::string stat = read_file("/proc/self/stat").text;
   // The flags are the seventh field after the name, which may itself hold blanks and brackets.
@@ -61,7 +61,7 @@ inline std::string own_executable() {
 }
 
 /// Under `ld.so program`, the running file is the loader, and argv lacks the loader's own words.
-inline std::vector<std::string> command_line(const char* const* argv) {
+REINS_LAZY std::vector<std::string> command_line(const char* const* argv) {
   std::vector<std::string> words;
   if (::getauxval(AT_BASE) == 0) {
     const std::string line = read_file("/proc/self/cmdline").text;
@@ -75,7 +75,7 @@ inline std::vector<std::string> command_line(const char* const* argv) {
 }
 
 /// Replaces the process with a new run of itself. Returns only on failure, with the reason.
-inline std::string execute_again(const char* const* argv, const environment& variables) {
+REINS_LAZY std::string execute_again(const char* const* argv, const environment& variables) {
   const auto pointers = [](std::vector<std::string>& texts) {
     std::vector<char*> list;
     list.reserve(texts.size() + 1);
