@@ -49,6 +49,7 @@ reins_add_tests(reins_tests)
 
 add_subdirectory(versions)
 add_subdirectory(gpu)
+add_subdirectory(memory)
 
 add_subdirectory(gpu/contract)
 if(NOT REINS_SANITIZE)

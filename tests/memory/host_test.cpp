@@ -1,0 +1,82 @@
+// The host's arena, as the system sees it.
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <future>
+#include <random>
+#include <vector>
+
+#include "memory/any_arena.hpp"
+#include "support/observe.hpp"
+
+using namespace support;
+
+namespace {
+
+constexpr std::size_t mib = std::size_t{1} << 20U;
+
+/// `start` is that of a page.
+std::size_t resident_in(void* start, std::size_t bytes) {
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  std::vector<unsigned char> pages(bytes / page);
+  if (mincore(start, bytes, pages.data()) != 0) return 0;
+  const auto count = std::count_if(pages.begin(), pages.end(), [](int each) { return each & 1; });
+  return static_cast<std::size_t>(count) * page;
+}
+
+}  // namespace
+
+TEST_CASE("host memory is resident at once under preallocate, and until the arena ends") {
+  arena_ptr arena = make_arena(backend::host, 8 * mib, growth::preallocate);
+  void* const block = arena->allocate(8 * mib);
+  CHECK(resident_in(block, 8 * mib) == 8 * mib);
+  arena.reset();
+  CHECK(resident_in(block, 8 * mib) == 0);
+}
+
+TEST_CASE("host memory that is moved or trimmed goes back to the system") {
+  const arena_ptr arena = make_arena(backend::host, 8 * mib);
+  void* const first = std::memset(arena->allocate(4 * mib), 1, 4 * mib);
+  std::memset(arena->allocate(2 * mib), 1, 2 * mib);
+  arena->deallocate(first, 4 * mib);
+  void* const moved = std::memset(arena->allocate(6 * mib), 1, 6 * mib);
+  CHECK(resident_in(first, 12 * mib) == 8 * mib);
+  arena->deallocate(moved, 6 * mib);
+  arena->trim();
+  CHECK(resident_in(first, 12 * mib) == 2 * mib);
+}
+
+TEST_CASE("threads share a host arena at its limit, while its hook is replaced") {
+  const arena_ptr arena = make_arena(backend::host, mib);
+  const auto work = [&](unsigned char tag) {
+    std::mt19937 random(tag);
+    std::vector<std::pair<unsigned char*, std::size_t>> blocks(16);
+    bool whole = true;
+    for (int i = 0; i < 1500; ++i) {
+      auto& slot = blocks[random() % blocks.size()];
+      if (slot.first != nullptr) {
+        whole = whole && slot.first[0] == tag && slot.first[slot.second - 1] == tag;
+      }
+      arena->deallocate(slot.first, slot.second);
+      slot = {nullptr, 1 + random() % (i % 8 == 0 ? mib / 4 : 1000)};
+      error_of<reins::out_of_memory>([&] {
+        slot.first = static_cast<unsigned char*>(arena->allocate(slot.second));
+        std::memset(slot.first, tag, slot.second);
+      });
+      if (i % 100 == 0) arena->trim();
+      if (i % 50 == 0) arena->on_out_of_memory([&](const auto&) { return arena->trim() > 0; });
+    }
+    for (const auto& [block, bytes] : blocks) arena->deallocate(block, bytes);
+    return whole;
+  };
+  std::vector<std::future<bool>> threads;
+  for (unsigned char tag = 1; tag <= 4; ++tag) {
+    threads.push_back(std::async(std::launch::async, work, tag));
+  }
+  for (std::future<bool>& each : threads) CHECK(each.get());
+  CHECK(arena->stats().live == 0);
+  CHECK(arena->stats().peak_reserved <= mib);
+  CHECK_NOTHROW(arena->allocate(mib));
+}
