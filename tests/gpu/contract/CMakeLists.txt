@@ -2,6 +2,7 @@
 # that the loader finds. So nothing here may need more than cuda.h and LibTorch.
 
 set(contract_sources
+  arena_cases.cpp
   device_cases.cpp
   driver_cases.cpp
   mask_cases.cpp
