@@ -11,6 +11,7 @@ namespace {
 void check_absence(const std::string& found, int code) {
   CHECK_THAT(reins::find_driver().text(), containing(found));
   CHECK_FALSE(reins::find_driver().usable());
+  CHECK_NOTHROW(reins::limits{reins::visible_gpus::all().in_nvidia_smi_order(), reins::strict{}});
   const reins::limits limits{reins::visible_gpus{0, 2}, reins::adaptive_wait{}, reins::start_cuda{},
                              reins::strict{}};
   CHECK(variable("CUDA_VISIBLE_DEVICES") == "0,2");

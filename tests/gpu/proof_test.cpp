@@ -12,7 +12,8 @@ using reins::cuda_index;
 
 TEST_CASE("a pointer's GPU is named by CUDA's index under the mask") {
   on_stand_in("", {"CUDA_VISIBLE_DEVICES=3,2"}, [] {
-    CHECK(reins::locate(&main_argv).text() == "host memory");
+    const int local = 0;
+    CHECK(reins::locate(&local).text() == "host memory");
     CHECK(reins::find_driver().state != reins::driver_state::started);
     const reins::gpu_context gpu{cuda_index{1}};
     CUdeviceptr address = 0;

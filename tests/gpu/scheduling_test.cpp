@@ -56,6 +56,18 @@ TEST_CASE("wait policies nest on a CUDA that has started") {
   });
 }
 
+TEST_CASE("a guest's wait policy reaches CUDA by refresh, which is the remedy that it is given") {
+  on_stand_in("", {}, [] {
+    driver_library();
+    reins::limits limits{reins::sleep_wait{}, reins::guest{}};
+    CHECK_THAT(line_of(limits.report(), "CUDA", "wait").remedy,
+               containing("refresh()") && !containing("start_cuda"));
+    must(cu().cuInit(0));
+    limits.refresh();
+    CHECK(schedule_of(3) == CU_CTX_SCHED_BLOCKING_SYNC);
+  });
+}
+
 TEST_CASE("a flag that the driver refuses is a shortfall") {
   on_stand_in(
       "", {},

@@ -22,6 +22,11 @@ std::string gpu_line(const reins::limits& limits, int index) {
   return line_of(limits.report(), "GPU " + std::to_string(index), "").actual;
 }
 
+/// A policy that starts CUDA by the way.
+struct gpu_allocator {
+  static void apply(reins::stage::memory, reins::context&) { must(cu().cuInit(0)); }
+};
+
 }  // namespace
 
 TEST_CASE("each way of naming GPUs writes the mask, and the end of limits restores it") {
@@ -82,6 +87,37 @@ TEST_CASE("the report names each physical GPU, or says that it cannot yet") {
   });
 }
 
+TEST_CASE("limits that start CUDA name each GPU at once, in whatever order they are written") {
+  const auto check = [](const reins::limits& limits) {
+    CHECK(limits.report().all_held());
+    CHECK_THAT(gpu_line(limits, 0), containing("nvidia-smi's 2") && containing(uuid(2)));
+    CHECK_THAT(gpu_line(limits, 1), containing(uuid(1)));
+    CHECK_THAT(limits.report().text(), !containing("refresh()"));
+  };
+  on_stand_in(mixed, {}, [&] { check(reins::limits{visible_gpus{0, 2}, reins::start_cuda{}}); });
+  on_stand_in(mixed, {}, [&] { check(reins::limits{reins::start_cuda{}, visible_gpus{0, 2}}); });
+  on_stand_in(mixed, {}, [&] { check(reins::limits{visible_gpus{0, 2}, gpu_allocator{}}); });
+}
+
+TEST_CASE("without NVML, CUDA's order is not taken for nvidia-smi's") {
+  on_stand_in(mixed + ";fail.nvmlInit_v2=9", {"CUDA_VISIBLE_DEVICES=0,1"}, [] {
+    for (const char* text : {"0", "all"}) {
+      CHECK_THROWS_WITH(reins::limits{visible_gpus{text}.in_nvidia_smi_order()},
+                        containing("cannot be known"));
+    }
+    const reins::limits one{visible_gpus{1}};
+    CHECK(reins::limits{visible_gpus{0}.in_nvidia_smi_order()}.report().all_held());
+  });
+}
+
+TEST_CASE("without NVML, a MIG instance is not taken for the mask's entry in its place") {
+  on_stand_in("driver=550.54;gpu1.mig=2;fail.nvmlInit_v2=9", {"CUDA_VISIBLE_DEVICES=0,1"}, [] {
+    const reins::limits limits{visible_gpus{0}};
+    CHECK(mask() == machines::first_instance);
+    CHECK(cuda_shows() == "4");
+  });
+}
+
 TEST_CASE("the least busy GPU is found inside an inherited list of indices") {
   on_stand_in(mixed + ";gpu0.load=50;gpu2.load=10", {"CUDA_VISIBLE_DEVICES=1,0"}, [] {
     const reins::limits limits{visible_gpus::least_busy()};
@@ -135,6 +171,19 @@ TEST_CASE("refresh notices a mask that the program has changed") {
   });
 }
 
+TEST_CASE("the report stops naming GPUs that a changed mask no longer shows") {
+  on_stand_in("", {}, [] {
+    reins::limits limits{visible_gpus{"GPU-a1,GPU-a2"}};
+    setenv("CUDA_VISIBLE_DEVICES", "3", 1);
+    limits.refresh();
+    CHECK_THAT(gpu_line(limits, 0), containing("has changed"));
+    CHECK(cuda_shows() == "3");
+    limits.refresh();
+    CHECK_THAT(gpu_line(limits, 0), containing(uuid(3)));
+    CHECK_THAT(gpu_line(limits, 1), containing("has changed"));
+  });
+}
+
 TEST_CASE("a guest writes no mask, and says so") {
   on_stand_in("", {"CUDA_VISIBLE_DEVICES=2,3"}, [] {
     const reins::limits limits{visible_gpus{1}, reins::guest{}};
@@ -144,12 +193,40 @@ TEST_CASE("a guest writes no mask, and says so") {
   });
 }
 
+TEST_CASE("a guest's choice holds if the inherited mask shows just that, in any spelling") {
+  const auto holds = [](const visible_gpus& policy) {
+    return reins::limits{policy, reins::guest{}}.report().all_held();
+  };
+  for (const std::string inherited : {"GPU-b3,GPU-c4", "2, 3,"}) {
+    on_stand_in("", {"CUDA_VISIBLE_DEVICES=" + inherited}, [&] {
+      CHECK(holds(visible_gpus{0, 1}));
+      CHECK(holds(visible_gpus{"GPU-b3,GPU-c4"}));
+      CHECK_FALSE(holds(visible_gpus{1, 0}));
+      CHECK_FALSE(holds(visible_gpus::none()));
+    });
+  }
+  on_stand_in("count=1", {}, [&] { CHECK(holds(visible_gpus{0})); });
+  on_stand_in("", {"CUDA_VISIBLE_DEVICES="}, [&] { CHECK(holds(visible_gpus::none())); });
+  on_stand_in(mixed, {}, [&] { CHECK_FALSE(holds(visible_gpus::all().in_nvidia_smi_order())); });
+}
+
+TEST_CASE("a choice that cannot be checked says what is wrong with NVML") {
+  on_stand_in("fail.nvmlInit_v2=18;fail.cuInit=803", {}, [] {
+    CHECK_THAT(line_of(reins::limits{visible_gpus{0}}.report(), "GPUs", "listed").actual,
+               containing("not checked") && containing("NVML error 18"));
+  });
+}
+
 TEST_CASE("an inherited mask that is not what its author meant gets a warning") {
   on_stand_in("", {"CUDA_VISIBLE_DEVICES=2 3"}, [] {
     const reins::limits limits{visible_gpus{0}, reins::strict{}};
     CHECK_THAT(line_of(limits.report(), "inherited", "CUDA_VISIBLE_DEVICES").actual,
                containing("is read as 2"));
     CHECK(cuda_shows() == "2");
+  });
+  on_stand_in("", {"CUDA_DEVICE_ORDER=pci_bus_id"}, [] {
+    CHECK_THAT(reins::limits{visible_gpus{0}}.report().text(),
+               containing("\"pci_bus_id\" is neither PCI_BUS_ID"));
   });
 }
 

@@ -17,6 +17,14 @@ namespace detail {
 inline constexpr const char* order_variable = "CUDA_DEVICE_ORDER";
 inline constexpr const char* pci_order = "PCI_BUS_ID";
 
+/// "NVIDIA H100, nvidia-smi's 2, GPU-..., PCI 0000:3b:00.0"
+REINS_LAZY std::string describe_gpu(const gpu_info& gpu) {
+  std::string text = gpu.name.empty() ? "a GPU" : gpu.name;
+  if (gpu.index) text += ", nvidia-smi's " + std::to_string(gpu.index->value());
+  if (!gpu.uuid.empty()) text += ", " + gpu.uuid;
+  return gpu.pci_address.empty() ? text : text + ", PCI " + gpu.pci_address;
+}
+
 /// Whether CUDA counts exactly the reachable GPUs. No document says how it counts a lost one, and
 /// under MIG that depends on the driver.
 REINS_LAZY bool is_countable(const gpu_list& list) {

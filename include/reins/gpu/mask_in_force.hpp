@@ -19,12 +19,20 @@ REINS_LAZY
 class mask_in_force {
  public:
   /// Reads the machine and selects, or throws. It changes nothing.
-  explicit mask_in_force(gpu_request request) : request_(std::move(request)) {
+  mask_in_force(gpu_request request, const driver_guard& guard) : request_(std::move(request)) {
     machine_.mask = get_variable(mask_variable);
     if (request_.is_none()) return;
+    guard.run(driver_trial::load);
     machine_.list = list_gpus();
     machine_.view = current_gpu_view(machine_.list);
-    if (needs_probe(request_, machine_)) machine_.view = probe_gpu_view(machine_.list);
+    if (request_.what == gpu_request::kind::all && !machine_.list.complete &&
+        !find_driver().usable()) {
+      request_.smi_order = false;  // There is nothing to put in order.
+    }
+    if (needs_probe(request_, machine_)) {
+      guard.run(driver_trial::start_masked);
+      machine_.view = probe_gpu_view(machine_.list);
+    }
     chosen_ = gpu_selector(request_, machine_).select();
   }
 
@@ -35,8 +43,10 @@ class mask_in_force {
                           join(machine_.view.warnings, "; ")});
     }
     if (!request_.is_none() && !machine_.list.complete && !machine_.view.exact) {
+      const driver_info driver = find_driver();
       context.report({"GPUs", "listed", "",
-                      "none, so the choice is not checked: found " + find_driver().text()});
+                      "none, so the choice is not checked: " +
+                          (driver.usable() ? machine_.list.problem : "found " + driver.text())});
     }
     // Written too late, it would only make the variable lie about this process.
     if (!keeps_mask() && started_driver() == nullptr) {
@@ -50,8 +60,9 @@ class mask_in_force {
   void verify(context& context) {
     report_line line{"GPUs", "visible", request_.text(), {}, reach::process_and_children};
     std::vector<visible_gpu> shown = chosen_.gpus;
-    const bool written = keeps_mask() ? get_variable(mask_variable) == machine_.mask : is_written();
     const std::optional<std::string> mask = get_variable(mask_variable);
+    const bool written = keeps_mask() ? mask == machine_.mask
+                                      : is_written() || (context.plan().guest && is_choice(mask));
     line.actual = mask_variable + (mask ? '=' + *mask : " unset");
     bool held = written;
 
@@ -78,7 +89,8 @@ class mask_in_force {
     line.outcome = held ? outcome::held : outcome::fell_short;
     if (!held) line.reach = reach::none;
     context.report(std::move(line));
-    if (held || started_driver() != nullptr) report_devices(shown, context);
+    if (!held && started_driver() == nullptr) shown.clear();
+    report_devices(shown, context);
   }
 
  private:
@@ -89,6 +101,20 @@ class mask_in_force {
   [[nodiscard]] bool is_written() const {
     return get_variable(mask_variable) == chosen_.mask() &&
            (!chosen_.needs_pci_order || get_variable(order_variable) == pci_order);
+  }
+
+  /// Whether `mask` shows just the chosen GPUs, however it spells them.
+  [[nodiscard]] bool is_choice(const std::optional<std::string>& mask) const {
+    const gpu_view view = read_gpu_mask(mask, machine_.list);
+    if (!view.exact || view.gpus.size() != chosen_.gpus.size()) return false;
+    for (std::size_t i = 0; i < view.gpus.size(); ++i) {
+      const visible_gpu& shown = view.gpus[i];
+      const visible_gpu& wanted = chosen_.gpus[i];
+      const bool same = shown.position ? shown.position == wanted.position
+                                       : shown.entry == wanted.entry && !chosen_.needs_pci_order;
+      if (!same) return false;
+    }
+    return true;
   }
 
   [[nodiscard]] std::string assignments() const {
@@ -108,7 +134,10 @@ class mask_in_force {
     return true;
   }
 
-  void report_devices(const std::vector<visible_gpu>& shown, context& context) const {
+  void report_devices(const std::vector<visible_gpu>& shown, context& context) {
+    for (std::size_t i = shown.size(); i < most_reported_; ++i) {
+      context.report({"GPU " + std::to_string(i), "", "", "not as chosen: the mask has changed"});
+    }
     for (std::size_t i = 0; i < shown.size(); ++i) {
       report_line line{"GPU " + std::to_string(i)};
       if (shown[i].position) {
@@ -122,6 +151,7 @@ class mask_in_force {
         continue;
       }
       context.report(std::move(line));
+      if (i >= most_reported_) most_reported_ = i + 1;
     }
   }
 
@@ -129,6 +159,7 @@ class mask_in_force {
   gpu_machine machine_;
   gpu_selection chosen_;
   bool written_in_time_ = false;
+  std::size_t most_reported_ = 0;  ///< A report's line can be replaced, but not removed.
 };
 
 }  // namespace detail

@@ -64,7 +64,9 @@ class schedule_tuner {
       if (loaded_driver() == nullptr && !has_gpu_device_file()) return;
       line.actual = "nothing yet: CUDA has not started";
       line.remedy =
-          "if a framework starts it, add reins::start_cuda{} or call refresh() afterwards";
+          context.plan().guest
+              ? "call refresh() once it has"
+              : "if a framework starts it, add reins::start_cuda{} or call refresh() afterwards";
       return context.report(std::move(line));
     }
 

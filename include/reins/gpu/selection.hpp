@@ -36,14 +36,6 @@ struct gpu_selection {
   }
 };
 
-/// "NVIDIA H100, nvidia-smi's 2, GPU-..., PCI 0000:3b:00.0"
-REINS_LAZY std::string describe_gpu(const gpu_info& gpu) {
-  std::string text = gpu.name.empty() ? "a GPU" : gpu.name;
-  if (gpu.index) text += ", nvidia-smi's " + std::to_string(gpu.index->value());
-  if (!gpu.uuid.empty()) text += ", " + gpu.uuid;
-  return gpu.pci_address.empty() ? text : text + ", PCI " + gpu.pci_address;
-}
-
 /// The devices that the inherited mask allows, in the list's order. No value unless each is known.
 REINS_LAZY std::optional<std::vector<visible_gpu>> allowed_gpus(const gpu_machine& machine) {
   const auto& [list, mask, view] = machine;
@@ -103,10 +95,16 @@ class gpu_selector {
     return *allowed_;
   }
 
-  /// CUDA does not show MIG instances beside whole GPUs.
+  /// Without NVML the list is in CUDA's order.
+  [[nodiscard]] const std::vector<visible_gpu>& in_smi_order() const {
+    if (!machine_.list.complete && allowed().size() > 1) reject_unknown();
+    return allowed();
+  }
+
+  /// No mask is sure to show MIG instances beside whole GPUs.
   [[nodiscard]] std::vector<visible_gpu> whole_gpus_if_any() const {
     std::vector<visible_gpu> whole;
-    for (const visible_gpu& gpu : allowed()) {
+    for (const visible_gpu& gpu : in_smi_order()) {
       if (!info(gpu).mig) whole.push_back(gpu);
     }
     return whole.empty() ? allowed() : whole;
@@ -119,7 +117,7 @@ class gpu_selector {
     if (request_.smi_order && !machine_.mask) return find_smi(entry);
     if (!machine_.mask && !machine_.list.complete && !machine_.view.exact) return {entry};
 
-    const std::vector<visible_gpu>& gpus = request_.smi_order ? allowed() : machine_.view.gpus;
+    const std::vector<visible_gpu>& gpus = request_.smi_order ? in_smi_order() : machine_.view.gpus;
     const auto at = static_cast<std::size_t>(*index);
     if (at >= gpus.size()) reject("there is no GPU " + entry);
     return gpus[at];
@@ -163,7 +161,7 @@ class gpu_selector {
       }
       if (!known || (!info(gpu).mig && !info(earlier).mig)) continue;
       if (!info(gpu).mig || !info(earlier).mig) {
-        reject("CUDA does not show a MIG instance beside a whole GPU");
+        reject("no mask is sure to show a MIG instance beside a whole GPU");
       }
       if (!can_show_both(info(earlier), info(gpu), machine_.list)) {
         reject("CUDA shows one MIG instance, or from driver 570 one of each GPU instance");

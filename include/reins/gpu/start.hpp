@@ -1,6 +1,7 @@
 // The two ways in which reins starts CUDA: as a policy, and to use one GPU.
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <utility>
 
@@ -9,6 +10,7 @@
 #include "driver.hpp"
 #include "index.hpp"
 #include "scheduling.hpp"
+#include "view.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
@@ -36,6 +38,16 @@ REINS_LAZY cu::device device_at(const cu::functions& driver, cuda_index gpu) {
   cu::device device = 0;
   check(driver, driver.device_at(&device, gpu.value()), "find the GPU");
   return device;
+}
+
+/// Which GPU each index is, which is certain once CUDA has started.
+REINS_LAZY void report_started_gpus(context& context) {
+  gpu_list list = list_gpus();
+  const gpu_view view = current_gpu_view(list);
+  for (std::size_t i = 0; view.settled() && i < view.gpus.size(); ++i) {
+    context.report(
+        {"GPU " + std::to_string(i), "", "", describe_gpu(list.gpus[*view.gpus[i].position])});
+  }
 }
 
 /// Makes a context current on this thread while it lives.
@@ -103,7 +115,7 @@ struct start_cuda {
     }
   }
 
-  static void apply(stage::permanent, context& context) {
+  REINS_LAZY static void apply(stage::permanent, context& context) {
     namespace cu = detail::cu;
     const driver_info found = find_driver();
     report_line line{"CUDA", "start", "", "not started: found " + found.text()};
@@ -115,6 +127,7 @@ struct start_cuda {
       line.permanent = true;
     }
     context.report(std::move(line));
+    if (detail::started_driver() != nullptr) detail::report_started_gpus(context);
   }
 };
 

@@ -62,7 +62,7 @@ class kernel_test {
     if (module_ != nullptr) driver_.module_unload(module_);
   }
 
-  kernel_result run(seconds timeout) {
+  kernel_result run(wait_time timeout) {
     constexpr std::uint32_t threads = 64;
     std::uint32_t values[threads] = {};
     // New each time, so that what an earlier run left in the memory does not pass.

@@ -95,11 +95,17 @@ REINS_LAZY gpu_view settle_view(gpu_view read, std::string_view answer, gpu_list
     read.warnings.push_back("CUDA does not start: " + error_text(*open_driver(), code));
     return read;
   }
-  for (const gpu_info& gpu : list.gpus) indices_hold = indices_hold && !gpu.partitioned;
+  std::vector<std::size_t> positions;
+  for (std::size_t i = 1; i < lines.size(); ++i) positions.push_back(place_device(lines[i], list));
+  // Under MIG an entry may stand for several devices, or for none. Without NVML, only an instance
+  // among CUDA's devices shows that.
+  for (const gpu_info& gpu : list.gpus) {
+    indices_hold = indices_hold && !gpu.partitioned && !starts_with(gpu.uuid, "MIG-");
+  }
 
   gpu_view view{{}, true, std::move(read.warnings)};
-  for (std::size_t i = 0; i + 1 < lines.size(); ++i) {
-    const std::size_t position = place_device(lines[i + 1], list);
+  for (std::size_t i = 0; i < positions.size(); ++i) {
+    const std::size_t position = positions[i];
     gpu_info& gpu = list.gpus[position];
     const std::string entry = i < read.gpus.size()          ? read.gpus[i].entry
                               : get_variable(mask_variable) ? ""
@@ -111,6 +117,14 @@ REINS_LAZY gpu_view settle_view(gpu_view read, std::string_view answer, gpu_list
   return view;
 }
 
+/// CUDA's own error for this does not name the variable.
+REINS_LAZY void warn_of_unknown_order(gpu_view& view) {
+  const std::string order = get_variable(order_variable).value_or(pci_order);
+  if (order == pci_order || order == "FASTEST_FIRST") return;
+  view.warnings.push_back(std::string(order_variable) + '=' + quote(order) +
+                          " is neither PCI_BUS_ID nor FASTEST_FIRST, so CUDA may not start");
+}
+
 }  // namespace detail
 
 /// What this process sees: CUDA's own answer if it has started, and otherwise a reading of the
@@ -118,8 +132,11 @@ REINS_LAZY gpu_view settle_view(gpu_view read, std::string_view answer, gpu_list
 /// nothing.
 REINS_LAZY [[nodiscard]] gpu_view current_gpu_view(gpu_list& list) {
   gpu_view read = read_gpu_mask(detail::get_variable(detail::mask_variable), list);
-  if (detail::started_driver() == nullptr) return read;
-  return detail::settle_view(std::move(read), detail::enumerate_devices(), list, false);
+  if (detail::started_driver() != nullptr) {
+    return detail::settle_view(std::move(read), detail::enumerate_devices(), list, false);
+  }
+  detail::warn_of_unknown_order(read);
+  return read;
 }
 
 /// As current_gpu_view, but if that is not settled, a forked child starts CUDA and answers, so this

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -78,14 +78,21 @@ class visible_gpus {
 
   REINS_LAZY void declare(plan& plan) const {
     plan.claim("which GPUs are visible", "visible_gpus{" + request_.text() + '}');
+    plan.driver_guard.no_gpu_wanted = is_none();
   }
 
-  REINS_LAZY void check(const plan&) { decided_.emplace(request_); }
+  REINS_LAZY void check(const plan& plan) {
+    decided_ = std::make_shared<detail::mask_in_force<>>(request_, plan.driver_guard);
+  }
 
   REINS_LAZY void apply(stage::masks, context& context) {
     decided_->install(context);
-    context.on_refresh(
-        [mask = std::move(*decided_)](reins::context& owner) mutable { mask.verify(owner); });
+    context.on_refresh([mask = decided_](reins::context& owner) { mask->verify(owner); });
+  }
+
+  /// A later step may have started CUDA.
+  REINS_LAZY void apply(stage::permanent, context& context) {
+    if (detail::started_driver() != nullptr) decided_->verify(context);
   }
 
  private:
@@ -104,7 +111,7 @@ class visible_gpus {
   }
 
   detail::gpu_request request_;
-  std::optional<detail::mask_in_force<>> decided_;
+  std::shared_ptr<detail::mask_in_force<>> decided_;
 };
 
 REINS_NAMESPACE_END

@@ -88,17 +88,18 @@ template <class Wait>
 inline constexpr bool is_wait<Wait, std::void_t<decltype(std::declval<Wait>().setting())>> = true;
 
 template <class Handle>
-bool wait_for_gpu(Handle* handle, const wait_setting& wait, seconds timeout) {
+bool wait_for_gpu(Handle* handle, const wait_setting& wait, wait_time timeout) {
   // Each thread learns from its own waits. A copy in another shared object only learns again.
   thread_local spin_budget budget;
-  poller waiter(wait, timeout);
+  poller<> waiter(wait, timeout);
   gpu_work work(handle);
   return waiter.wait(work, budget);
 }
 
 }  // namespace detail
 
-/// Stands for the wait policy of the living `limits`, or for adaptive_wait if there is none.
+/// Stands for the wait policy of the living `limits`, or for adaptive_wait if there is none. It is
+/// read from REINS_WAIT, which a guest does not write.
 struct current_wait {
   [[nodiscard]] static wait_setting setting() {
     return detail::wait_in_force().value_or(adaptive_wait{}.setting());
