@@ -73,6 +73,27 @@ void add_gpu_flags(CLI::App& app, gpu_options& gpu) {
   app.get_option("--stock")->excludes(list, order);
 }
 
+void add_memory_flags(CLI::App& app, memory_options& memory) {
+  app.option_defaults()->group("Memory use");
+  auto* limit = app.add_option_function<std::string>(
+      "--memory",
+      [&](const std::string& text) {
+        try {
+          memory.limit = reins::memory_limit::parse(text);
+        } catch (const reins::invalid_request& error) {
+          throw CLI::ValidationError{"--memory", error.what()};
+        }
+      },
+      "The most for tensors on the training device, such as 0.7, 70% or 8GiB");
+  limit->type_name("LIMIT");
+  app.add_flag("--preallocate", memory.preallocate, "Take that much at once, not as it is needed")
+      ->needs(limit);
+  auto* no_arena =
+      app.add_flag("--no-arena", memory.no_arena, "Leave CPU tensors to LibTorch's own allocator");
+  no_arena->excludes(limit);
+  app.get_option("--stock")->excludes(limit, no_arena);
+}
+
 void add_training_flags(CLI::App& app, common_options& options) {
   app.option_defaults()->group("Data");
   app.add_option("--data", options.data, "Your own file, or a folder with the standard dataset")
@@ -131,6 +152,7 @@ void parse_command_line(CLI::App& app, common_options& options, int argc, char**
   options.resume_command = resume_command({argv, static_cast<std::size_t>(argc)});
   add_cpu_flags(app, options.cpu);
   add_gpu_flags(app, options.gpu);
+  add_memory_flags(app, options.memory);
   add_training_flags(app, options);
   add_run_flags(app, options);
   app.get_formatter()->column_width(32);

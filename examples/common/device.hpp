@@ -7,6 +7,7 @@
 
 #include <cstdlib>
 #include <iostream>
+#include <optional>
 #include <reins/adapters/libtorch.hpp>
 #include <reins/reins.hpp>
 #include <stdexcept>
@@ -16,6 +17,14 @@
 #include "common/options.hpp"
 
 namespace examples {
+
+/// Nothing is checked under --device cpu, and a GPU is required only where a flag asks for one.
+[[nodiscard]] inline std::optional<reins::require_compatible> gpu_check(
+    const common_options& options) {
+  if (options.device == "cpu") return std::nullopt;
+  const reins::require_compatible check;
+  return options.device == "cuda" || options.gpu.wanted ? check : check.or_cpu();
+}
 
 /// Completes "LibTorch finds no GPU".
 [[nodiscard]] inline std::string why_no_gpu() {

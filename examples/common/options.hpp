@@ -23,11 +23,19 @@ struct gpu_options {
   bool wanted = false;  ///< --gpus asks for at least one.
 };
 
+/// For the tensors on the device that training takes.
+struct memory_options {
+  std::optional<reins::memory_limit> limit;
+  bool preallocate = false;
+  bool no_arena = false;
+};
+
 struct common_options {
   std::string program;
   std::string resume_command;  ///< This command line, changed to continue the run.
   cpu_options cpu;
   gpu_options gpu;
+  memory_options memory;
   std::string device = "auto";
 
   std::filesystem::path data;

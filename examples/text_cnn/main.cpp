@@ -5,6 +5,7 @@
 
 #include "common/device.hpp"
 #include "common/libtorch.hpp"
+#include "common/memory.hpp"
 #include "common/session.hpp"
 #include "common/shuffle.hpp"
 #include "text_cnn/corpus.hpp"
@@ -149,12 +150,14 @@ int train(const options& args, const corpus& data, torch::Device device) {
 int main(int argc, char** argv) try {
   const text_cnn::options args = text_cnn::parse_options(argc, argv);
   const examples::cpu_options& cpu = args.cpu;
-  auto limits = cpu.stock ? reins::limits{}
-                          : reins::limits{reins::relaunch{argv}, args.gpu.visible, cpu.threads,
-                                          cpu.wait, cpu.cap};
+  auto limits =
+      cpu.stock ? reins::limits{}
+                : reins::limits{reins::relaunch{argv}, args.gpu.visible, examples::gpu_check(args),
+                                cpu.threads,           cpu.wait,         cpu.cap};
   const torch::Device device = examples::choose_device(args);
   // CUDA has now started and has no context yet, so the wait policy reaches the first one.
   if (device.is_cuda()) limits.refresh();
+  const reins::limits memory{examples::memory_policy(args, device)};
 
   text_cnn::collection loaded = text_cnn::load_documents(args.data, args.format, args.mirror);
   for (const std::string& note : loaded.notes) std::cerr << note << '\n';
@@ -166,8 +169,8 @@ int main(int argc, char** argv) try {
     return 0;
   }
 
-  std::cout << (cpu.stock ? "stock: no reins policy" : limits.report().text()) << '\n'
-            << "device: " << device << '\n';
+  std::cout << (cpu.stock ? "stock: no reins policy" : examples::both_reports(limits, memory))
+            << "\ndevice: " << device << '\n';
   return text_cnn::train(args, data, device);
 } catch (const std::exception& error) {
   return examples::report_failure("text_cnn", error);

@@ -9,6 +9,7 @@
 
 #include "common/device.hpp"
 #include "common/libtorch.hpp"
+#include "common/memory.hpp"
 #include "common/session.hpp"
 #include "common/shuffle.hpp"
 #include "wgan_gp/images.hpp"
@@ -164,12 +165,14 @@ int train(const options& args, images& data, torch::Device device) {
 int main(int argc, char** argv) try {
   const wgan_gp::options args = wgan_gp::parse_options(argc, argv);
   const examples::cpu_options& cpu = args.cpu;
-  auto limits = cpu.stock ? reins::limits{}
-                          : reins::limits{reins::relaunch{argv}, args.gpu.visible, cpu.threads,
-                                          cpu.wait, cpu.cap};
+  auto limits =
+      cpu.stock ? reins::limits{}
+                : reins::limits{reins::relaunch{argv}, args.gpu.visible, examples::gpu_check(args),
+                                cpu.threads,           cpu.wait,         cpu.cap};
   const torch::Device device = examples::choose_device(args);
   // CUDA has now started and has no context yet, so the wait policy reaches the first one.
   if (device.is_cuda()) limits.refresh();
+  const reins::limits memory{examples::memory_policy(args, device)};
 
   const std::filesystem::path file = wgan_gp::find_images(args.data, args.mirror);
   wgan_gp::images data = wgan_gp::read_idx(file);
@@ -177,8 +180,8 @@ int main(int argc, char** argv) try {
             << file.string() << '\n';
   if (args.inspect) return 0;
 
-  std::cout << (cpu.stock ? "stock: no reins policy" : limits.report().text()) << '\n'
-            << "device: " << device << '\n';
+  std::cout << (cpu.stock ? "stock: no reins policy" : examples::both_reports(limits, memory))
+            << "\ndevice: " << device << '\n';
   return wgan_gp::train(args, data, device);
 } catch (const std::exception& error) {
   return examples::report_failure("wgan_gp", error);
