@@ -18,12 +18,24 @@ if(TARGET bench_libtorch)
   set_target_properties(bench_libtorch PROPERTIES EXCLUDE_FROM_ALL OFF)
 endif()
 
+# cpu_memory races an example against itself with mimalloc preloaded.
+find_library(REINS_MIMALLOC libmimalloc.so.2)
+file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/mimalloc.path
+     CONTENT "$<$<BOOL:${REINS_MIMALLOC}>:${REINS_MIMALLOC}>")
+if(TARGET text_cnn)
+  add_dependencies(benchmarks text_cnn)
+endif()
+
 if(REINS_PATH_OPENBLAS_PTHREADS)
   find_package(OpenMP REQUIRED)
   add_executable(bench_rivals rivals.cpp)
   target_link_libraries(bench_rivals PRIVATE
     bench_flags OpenMP::OpenMP_CXX ${REINS_PATH_OPENBLAS_PTHREADS})
   add_dependencies(benchmarks bench_rivals)
+endif()
+
+if(TARGET reins_cli)
+  add_dependencies(benchmarks reins_cli)
 endif()
 
 if(REINS_CUDA_INCLUDE)

@@ -44,17 +44,17 @@ class Build:
         return Config([self.program, *words.split()], variables or {})
 
 
-def _builds(folder: Path) -> list[Build]:
-    builds = []
+def builds(folder: Path) -> list[Build]:
+    found = []
     for name in ("libtorch", "conda"):
         program = folder / "bin" / f"bench_{name}"
         if not program.exists():
             continue
         if "libomp" in subprocess.check_output(["ldd", program], text=True):
-            builds.append(Build("LLVM", program, {"KMP_BLOCKTIME": "200"}))
+            found.append(Build("LLVM", program, {"KMP_BLOCKTIME": "200"}))
         else:
-            builds.append(Build("GNU", program, {"GOMP_SPINCOUNT": "300000"}))
-    return builds
+            found.append(Build("GNU", program, {"GOMP_SPINCOUNT": "300000"}))
+    return found
 
 
 def budget(folder: Path, rounds: int) -> str:
@@ -66,7 +66,7 @@ def budget(folder: Path, rounds: int) -> str:
     }
     places = ("product", "product-on-thread")
     rows = []
-    for build in _builds(folder):
+    for build in builds(folder):
         configs = {p + way: build.config(f"{p} {w}") for p in places for way, w in ways.items()}
         runs = interleave(configs, max(2, rounds // 4))
         for way in ways:
@@ -93,7 +93,7 @@ def _ways_to_wait(build: Build, work: str, heap: str, spins: Sequence[int]) -> d
 def waits(folder: Path, rounds: int) -> str:
     """Cores during a 10 ms wait, and the MLP's speed under the same setting. A steady heap."""
     rows = []
-    for build in _builds(folder):
+    for build in builds(folder):
         feed = interleave(_ways_to_wait(build, "feed", "steady", SPINS), max(2, rounds // 4))
         ways = _ways_to_wait(build, "mlp --seconds 0.06", "steady", SPINS)
         mlp = interleave_slices(ways, max(2, rounds // 2), slices=16)
@@ -115,7 +115,7 @@ def waits(folder: Path, rounds: int) -> str:
 def layouts(folder: Path, rounds: int) -> str:
     """The MLP's speed on glibc's default heap, over many layouts."""
     rows = []
-    for build in _builds(folder):
+    for build in builds(folder):
         ways = _ways_to_wait(build, "mlp --seconds 0.06", "default", ())
         mlp = interleave_slices(ways, 2 * rounds, slices=3)
         for way, runs in mlp.items():
@@ -130,7 +130,7 @@ def quota(folder: Path, rounds: int) -> str:
     rows = []
     try:
         with quota_of_one_cpu() as inside:
-            for build, (heap, variables) in itertools.product(_builds(folder), HEAPS.items()):
+            for build, (heap, variables) in itertools.product(builds(folder), HEAPS.items()):
                 # Slices of many periods, since a quota allows a burst in each.
                 mlp: list[str | Path] = [*inside, build.program, "mlp", "--seconds", "0.6"]
                 configs = {
@@ -168,7 +168,7 @@ def setup(folder: Path, rounds: int) -> str:
         "All CPUs, runtimes already started": f"{line} --all-threads --started",
     }
     rows = []
-    for build in _builds(folder):
+    for build in builds(folder):
         runs = interleave({way: build.config(words) for way, words in ways.items()}, rounds)
         rows += [[build.name, way, summary(values(runs[way], "milliseconds"))] for way in ways]
     return table(["OpenMP", "Budget", "Milliseconds"], rows)

@@ -7,6 +7,7 @@
 
 #include <chrono>
 #include <iostream>
+#include <memory>
 #include <optional>
 #include <random>
 #include <string>
@@ -81,6 +82,17 @@ json measure_feed(bool park, seconds length) {
   return result;
 }
 
+/// A fixed number of steps between two lines, as the examples print them, for the harness to time.
+void train_mlp_for(std::size_t steps) {
+  std::vector<float> losses;
+  losses.reserve(steps);
+  const bench::step train = bench::train_mlp(&losses);
+  std::cout << "training\n" << std::flush;
+  while (losses.size() < steps) train();
+  std::cout << steps << " steps in all\n" << std::flush;
+  std::cout << "losses: " << json(losses) << '\n';
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -94,7 +106,9 @@ int main(int argc, char** argv) {
   bool may_relaunch = false;
   bool park = false;
   bool started = false;
+  bool cpu_memory = false;
   unsigned heap_seed = 0;
+  std::optional<std::size_t> steps;
 
   CLI::App app{"Measures a LibTorch workload, stock or under reins."};
   app.add_option("workload", workload)
@@ -109,6 +123,8 @@ int main(int argc, char** argv) {
   app.add_flag("--idle", park, "wait inside reins::idle");
   app.add_option("--set-num-threads", set_num_threads, "call at::set_num_threads");
   app.add_flag("--started", started, "start the runtimes before limits");
+  app.add_flag("--cpu-memory", cpu_memory, "libtorch::cpu_memory{}");
+  app.add_option("--steps", steps, "train the MLP for this many, and print the losses");
   app.add_option("--heap-seed", heap_seed, "vary the heap's layout");
   CLI11_PARSE(app, argc, argv);
 
@@ -127,6 +143,7 @@ int main(int argc, char** argv) {
   const reins::limits limits{relaunch, budget, wait};
   json result{{"milliseconds", seconds(steady_clock::now() - start) / 1ms}};
 
+  const std::shared_ptr<void> arena = cpu_memory ? bench::use_cpu_memory() : nullptr;
   const std::vector<std::string> heap = stir_heap(heap_seed);
   if (workload == "product") {
     result = measure(bench::matrix_product(), seconds(length));
@@ -135,6 +152,9 @@ int main(int argc, char** argv) {
     std::thread([&] { result = measure(product, seconds(length)); }).join();
   } else if (workload == "feed") {
     result = measure_feed(park, seconds(length));
+  } else if (workload == "mlp" && steps) {
+    train_mlp_for(*steps);
+    return 0;
   } else if (workload == "mlp") {
     const bench::step train = bench::train_mlp();
     if (park) reins::idle([] { std::this_thread::sleep_for(10ms); });  // It has no wait of its own.

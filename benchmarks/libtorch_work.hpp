@@ -2,6 +2,8 @@
 #pragma once
 
 #include <functional>
+#include <memory>
+#include <vector>
 
 namespace bench {
 
@@ -11,8 +13,11 @@ using step = std::function<void()>;
 step matrix_product();
 /// 64 images of 3 by 64 by 64, from bytes to floats in [-1, 1].
 step normalise_batch();
-/// 784-256-128-10 with Adam, at a batch of 64.
-step train_mlp();
+/// 784-256-128-10 with Adam, at a batch of 64. Each step adds its loss to `losses`, if given.
+step train_mlp(std::vector<float>* losses = nullptr);
+
+/// Keeps libtorch::cpu_memory{} in force while the result lives.
+std::shared_ptr<void> use_cpu_memory();
 
 void set_num_threads(int count);
 /// What any program's first operation does first: it starts OpenMP and MKL.

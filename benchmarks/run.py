@@ -8,7 +8,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 import cpu
+import doctor
 import gpu
+import tensors
 from allocators import stand_in
 from allocators.trace import TraceError
 from allocators.workers import WorkerError
@@ -17,7 +19,8 @@ BENCHMARKS: dict[str, Callable[..., str]] = {
     each.__name__: each
     for each in (
         cpu.budget, cpu.waits, cpu.layouts, cpu.quota, cpu.rivals, cpu.setup, cpu.include,
-        gpu.gpu_waits, stand_in.allocators, stand_in.arena_scaling,
+        gpu.gpu_waits, stand_in.allocators, stand_in.arena_scaling, doctor.doctor,
+        tensors.cpu_memory,
     )
 }  # fmt: skip
 
@@ -52,5 +55,5 @@ def main() -> None:
 if __name__ == "__main__":
     try:
         main()
-    except (TraceError, WorkerError) as error:
+    except (TraceError, WorkerError, tensors.TrainingError) as error:
         sys.exit(f"bench: {error}")

@@ -11,6 +11,7 @@ import re
 import sys
 from pathlib import Path
 
+import debian
 import gpu
 import lint
 import peers
@@ -56,6 +57,7 @@ def _test(args: argparse.Namespace) -> None:
 
 def _bench(args: argparse.Namespace) -> None:
     peers.install_for(args.rest)
+    debian.install(["libmimalloc2.0"], "the benchmark of cpu_memory")
     project.configure_everything()
     project.build(BUILD, "benchmarks")
     script = ROOT / "benchmarks/run.py"
