@@ -3,9 +3,6 @@ if(NOT REINS_PATH_STAND_IN)
   return()
 endif()
 
-find_path(REINS_CSV_INCLUDE csv.h REQUIRED)
-find_library(REINS_CSV_LIBRARY csv REQUIRED)
-
 add_executable(gpu_tests
   abi_test.cpp
   devices_test.cpp
@@ -17,10 +14,8 @@ add_executable(gpu_tests
   selection_test.cpp
   visible_gpus_test.cpp
   waits_test.cpp)
-target_include_directories(gpu_tests SYSTEM PRIVATE ${REINS_CSV_INCLUDE})
 target_link_libraries(gpu_tests PRIVATE
-  reins_test_support reins_stand_in_paths reins_cuda_headers reins_nvml_headers ${REINS_CSV_LIBRARY})
+  reins_test_data reins_stand_in_paths reins_cuda_headers reins_nvml_headers)
 target_compile_definitions(gpu_tests PRIVATE
-  REINS_DEFAULT_DATA_DIR="${PROJECT_SOURCE_DIR}/../shared"
   REINS_PATH_PTXAS="$<$<BOOL:${REINS_PTXAS}>:${REINS_PTXAS}>")
 reins_add_tests(gpu_tests)

@@ -1,33 +1,11 @@
-#include <csv.h>
-
-#include <fstream>
-#include <iterator>
-
 #include "gpu/machines.hpp"
-#include "support/observe.hpp"
+#include "support/csv.hpp"
 
 using namespace machines;
 using reins::read_gpu_mask;
 using support::containing;
 
 namespace {
-
-using row = std::vector<std::string>;
-
-std::vector<row> read_rows(std::ifstream& file) {
-  const std::string text{std::istreambuf_iterator<char>(file), {}};
-  std::vector<row> rows(1);
-  const auto add_field = [](void* field, std::size_t size, void* all) {
-    static_cast<std::vector<row>*>(all)->back().emplace_back(static_cast<char*>(field), size);
-  };
-  const auto end_row = [](int, void* all) { static_cast<std::vector<row>*>(all)->emplace_back(); };
-  csv_parser parser{};
-  csv_init(&parser, CSV_STRICT);
-  csv_parse(&parser, text.data(), text.size(), add_field, end_row, &rows);
-  csv_fini(&parser, add_field, end_row, &rows);
-  csv_free(&parser);
-  return {rows.begin() + 1, rows.end() - 1};
-}
 
 std::string warnings(const std::string& mask) {
   return reins::detail::join(read_gpu_mask(mask, ordered(4)).warnings, "\n");
@@ -36,19 +14,18 @@ std::string warnings(const std::string& mask) {
 }  // namespace
 
 TEST_CASE("every undisputed row of masks.csv gives the listed devices") {
-  const std::string folder = support::variable("REINS_DATA_DIR").value_or(REINS_DEFAULT_DATA_DIR);
-  std::ifstream file(folder + "/compatibility/masks.csv");
-  if (!support::required(file.is_open(), "compatibility/masks.csv in REINS_DATA_DIR")) return;
+  std::vector<support::csv_row> rows = support::read_data("compatibility/masks.csv");
+  if (rows.empty()) return;
 
   int undisputed = 0;
-  for (const row& fields : read_rows(file)) {
-    const std::string& expected = fields.at(2);
-    const auto mask = fields[0] == "<unset>" ? std::nullopt : std::optional(fields[0]);
-    CAPTURE(fields[0], fields[1]);
+  for (support::csv_row& row : rows) {
+    const std::string& expected = row["expected_visible"];
+    const auto mask = row["value"] == "<unset>" ? std::nullopt : std::optional(row["value"]);
+    CAPTURE(row["value"], row["device_count"]);
     const reins::gpu_list list =
-        expected == "mig" ? with_mig("535.54.03") : ordered(stoi(fields[1]));
+        expected == "mig" ? with_mig("535.54.03") : ordered(stoi(row["device_count"]));
     const reins::gpu_view view = read_gpu_mask(mask, list);
-    if (fields.at(4) == "disputed") {
+    if (row["basis"] == "disputed") {
       CHECK_FALSE(view.exact);
       CHECK_FALSE(view.warnings.empty());
       continue;

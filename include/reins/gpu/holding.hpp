@@ -85,7 +85,7 @@ class holding_meter {
     if (device_ != nullptr) gpu.processes = session_.processes(device_);
     const own_process self{static_cast<std::uint32_t>(process_id()), has_host_process_ids(), true};
     const gpu_holding found = judge_holding(gpu, self);
-    // Under other ids, a lone process can only be this one.
+    // Under other ids a lone process is this one, or an MPS server that holds at least as much.
     const bool alone = gpu.processes && gpu.processes->size() == 1;
     return found.holds != answer::yes && alone ? gpu.processes->front().bytes : found.bytes;
   }

@@ -176,25 +176,28 @@ class adviser {
                     : ".";
     }
     if (const finding* const delay = chosen.judged.worst()) reason += ' ' + delay->message;
-
-    const candidate<>* newest = nullptr;
-    for (const candidate<>& each : options_.all()) {
-      if (wanted(each) &&
-          (newest == nullptr || each.row.name != newest->row.name || request_.number))
-        newest = &each;
-    }
-    if (newest != &chosen && newest->judged.worst() != nullptr) {
-      reason += " Passed over: " + newest->judged.worst()->message;
-    } else if (newest->row.name != chosen.row.name) {
-      reason += " Newer ones do not take this Python.";
-    }
     reason += python_reason(chosen);
     if (chosen.row.trust == "weak") reason += " Its row in the table is weakly sourced.";
-    if (machine_.windows)
+    if (machine_.windows) {
       reason += " The table is of builds for Linux, which Windows mostly shares.";
-    if (!chosen.judged.unchecked.empty())
+    }
+    if (!chosen.judged.unchecked.empty()) {
       reason += " Not checked: " + unchecked_text(chosen.judged) + '.';
-    return reason;
+    }
+    return reason + passed_over(chosen, wanted);
+  }
+
+  /// Why the newest that was asked for is not the one, if it is not.
+  template <class Wanted>
+  [[nodiscard]] std::string passed_over(const candidate<>& chosen, Wanted wanted) const {
+    const candidate<>* newest = &chosen;
+    for (const candidate<>& each : options_.all()) {
+      const bool later = &each > newest && (request_.number || each.row.name != newest->row.name);
+      if (wanted(each) && later) newest = &each;
+    }
+    const finding* const fault = newest != &chosen ? newest->judged.worst() : nullptr;
+    if (fault != nullptr) return " Passed over: " + fault->message;
+    return newest->row.name != chosen.row.name ? " Newer ones do not take this Python." : "";
   }
 
   [[nodiscard]] std::string python_reason(const candidate<>& chosen) const {

@@ -133,9 +133,12 @@ class diagnosis {
       chosen = options.best_that_fits(
           [&](const candidate<>& each) { return differs(each) && each.has_code(); });
     }
-    return chosen == nullptr
-               ? ""
-               : "Install " + chosen->build.text() + ", which fits: " + chosen->made.command;
+    if (chosen == nullptr) return "";
+    const std::string fit =
+        machine_.knows_driver()
+            ? "fits"
+            : "needs driver " + machine_.tables.least_driver(chosen->row.cuda).text() + " or later";
+    return "Install " + chosen->build.text() + ", which " + fit + ": " + chosen->made.command;
   }
 
   std::vector<finding> gravest_first() {
