@@ -32,7 +32,7 @@ def _evict(libraries: Sequence[Path]) -> None:
 
 def doctor(build: Path, rounds: int) -> str:
     """`reins doctor` with the stand-in driver, which starts at once. The target is 0.3 s."""
-    reins = [build / "bin" / "reins", "doctor"]
+    reins: list[str | Path] = [build / "bin" / "reins", "doctor"]
     driver = {"LD_LIBRARY_PATH": str(build / "stand_in" / "stand_in")}
     python = ["--python", sys.executable]
     snapshot = _seconds([*reins, *python, "--snapshot"], driver)[1]

@@ -73,12 +73,14 @@ installation read_tensorflow(const interpreter&, const std::string& package) {
       find_distribution(site, {"tensorflow_gpu", "tensorflow", "tensorflow_cpu", "tf_nightly",
                                "tf_nightly_gpu", "tf_nightly_cpu", "tensorflow_rocm"})
           .value_or(distribution{});
+  // Which of them is the most exact differs between releases.
   const auto setting = [&](const std::string& key, const char* macro) {
-    for (const std::string& value :
-         {version_in_source(info, key), version_in_source(info, key + "_number")}) {
-      if (!value.empty()) return value;
+    std::string best = version_in_source(info, key);
+    for (const std::string& other :
+         {version_in_source(info, key + "_number"), version_in_source(config, macro)}) {
+      if (version{other}.size() > version{best}.size()) best = other;
     }
-    return version_in_source(config, macro);
+    return best;
   };
 
   installation found;

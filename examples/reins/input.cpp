@@ -65,6 +65,17 @@ std::string to_utf8(std::string bytes, const std::string& file) {
   return text;
 }
 
+/// A snapshot that is copied from a report may bring Markdown's fence. Its lines are left empty, so
+/// that an error's line number is the file's.
+std::string without_fence(std::string text) {
+  constexpr std::string_view fence = "```";
+  const std::size_t first = text.find_first_not_of(" \t\r\n");
+  const std::size_t last = text.rfind(fence);
+  if (first == std::string::npos || text.find(fence) != first || last == first) return text;
+  text.erase(last, fence.size());
+  return text.erase(first, text.find('\n', first) - first);
+}
+
 /// Builds the document that read_json promises.
 class literal_reader : public nlohmann::json_sax<json> {
  public:
@@ -150,7 +161,7 @@ std::string excerpt(const std::string& text) {
 }
 
 json read_json(const std::string& file) {
-  const std::string text = to_utf8(read_bytes(file), file);
+  const std::string text = without_fence(to_utf8(read_bytes(file), file));
   if (text.find_first_not_of(" \t\r\n") == std::string::npos) throw bad_input(file, "it is empty");
   // The parser would take a zero byte for the end.
   if (text.find('\0') != std::string::npos) {

@@ -22,9 +22,9 @@ class bad_input : public std::runtime_error {
 [[nodiscard]] std::string excerpt(const std::string& text);
 
 /// `file` is a path, or "-" for standard input. It holds UTF-8, or UTF-16 or UTF-32 with a
-/// byte-order mark, and may have comments. Each number comes back as a binary value that holds its
-/// characters, so that the version 460.80 keeps its zero. Throws bad_input, also past 16 MiB or 64
-/// levels of nesting.
+/// byte-order mark, and may have comments, or a Markdown fence round it. Each number comes back as
+/// a binary value that holds its characters, so that the version 460.80 keeps its zero. Throws
+/// bad_input, also past 16 MiB or 64 levels of nesting.
 [[nodiscard]] nlohmann::json read_json(const std::string& file);
 
 }  // namespace cli

@@ -54,7 +54,7 @@ constexpr std::string_view closing = "\0}reins\0"sv;
 
 std::optional<std::string> python_in(std::string_view folder) {
   for (const char* name : {"/python3", "/python"}) {
-    const std::string path = std::string{folder} + name;
+    std::string path = std::string{folder} + name;
     std::error_code ignored;
     if (::access(path.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(path, ignored)) {
       return path;
@@ -72,8 +72,9 @@ class child_program {
     list.reserve(words.size() + 1);
     for (std::string& word : words) list.push_back(word.data());
     list.push_back(nullptr);
-    int ends[2];
-    if (::pipe2(ends, O_CLOEXEC) != 0 || (child_ = ::fork()) < 0) {
+    int ends[2] = {-1, -1};
+    if (::pipe2(ends, O_CLOEXEC) == 0) child_ = ::fork();
+    if (child_ < 0) {
       throw std::system_error(errno, std::generic_category(), "cannot start Python");
     }
     if (child_ == 0) execute(list, ends[1]);

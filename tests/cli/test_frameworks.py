@@ -48,8 +48,10 @@ def install(site, package, files):
           " ('cudnn_version', '8'), ('is_cuda_build', True)])", **wheel("tensorflow", "2.15.0")},
          ("tensorflow", "2.15.0", "12.2", "8")),
         ("tensorflow",
-         {f"tensorflow_core/{TF_INFO}": "is_cuda_build = True\ncuda_version_number = '10.0'\n"
-          "cudnn_version_number = '7'\n", **wheel("tensorflow_gpu", "1.15.0")},
+         {f"tensorflow_core/{TF_INFO}": "is_cuda_build = True\ncuda_version_number = '10'\n"
+          "cudnn_version_number = '7'\n", **wheel("tensorflow_gpu", "1.15.0"),
+          "tensorflow_core/include/external/local_config_cuda/cuda/cuda/cuda_config.h":
+          '#define TF_CUDA_VERSION "10.0"\n'},
          ("tensorflow", "1.15.0", "10.0", "7")),
         ("tensorflow",
          {f"tensorflow/{TF_INFO}": "build_info = {'is_cuda_build': False}",
@@ -100,7 +102,8 @@ def test_the_library_path_shadows_a_wheel_unless_pytorch_opens_it_first(
 
 def test_tensorflow_finds_what_it_opens_by_its_own_runpath(reins, site, link):
     link(site / "nvidia/cudnn/lib/libcudnn.so.9.3.0", soname="libcudnn.so.9")
-    link(site / "tensorflow/libtensorflow_framework.so.2", runpath="$ORIGIN/../nvidia/cudnn/lib")
+    runpath = "$ORIGIN/../../nvidia/cublas/lib:" * 3000 + "$ORIGIN/../nvidia/cudnn/lib"
+    link(site / "tensorflow/libtensorflow_framework.so.2", runpath=runpath)
     install(site, "tensorflow", {f"tensorflow/{TF_INFO}": "i = {'cudnn_version': '9'}"})
     found = reins.libraries()["libcudnn.so.9"]
     assert (found["origin"], found["version"]) == ("RUNPATH", "9.3.0")

@@ -111,8 +111,9 @@ def unquoted(text):
         unquoted(SAMPLE).encode(),
         SAMPLE.replace(": 1,", ': "1",').replace("true", '"True"').encode(),
         SAMPLE.replace(": 1,", ": 1.0, // from a report").replace('"8.0"', "8").encode(),
+        f"```json\n{SAMPLE}```\n".encode(),
     ],
-    ids=["bom", "crlf", "powershell", "utf-16-be", "utf-32", "numbers", "strings", "edited"],
+    ids=["bom", "crlf", "powershell", "utf-16-be", "utf-32", "numbers", "strings", "edited", "md"],
 )
 def test_a_file_reads_alike_however_it_was_saved(reins, tmp_path, saved):
     (tmp_path / "saved.json").write_bytes(saved)

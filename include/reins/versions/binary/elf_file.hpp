@@ -44,25 +44,30 @@ class elf_file {
     enum : std::uint64_t { needed = 1, soname = 14, rpath = 15, runpath = 29, flags = 0x6ffffffb };
     constexpr std::uint64_t no_default_folders = 0x800;
     constexpr std::uint64_t longest_name = 512;
-    constexpr std::uint64_t longest_list = 65536;
+    constexpr std::uint64_t longest_list = 131072;
     elf_links<> found;
     found.machine = number_at(header_, 18, 2);
     const std::string entries = dynamic_entries();
     const file_range names = dynamic_names(entries);
     const auto text = [&](std::uint64_t offset, std::uint64_t longest) {
       if (offset >= names.size) return std::string();
-      return std::string(text_at(bytes_.read(names.offset + offset, longest), 0));
+      std::string start = bytes_.read(names.offset + offset, longest_name);
+      if (start.find('\0') == std::string::npos)
+        start = bytes_.read(names.offset + offset, longest);
+      return std::string(text_at(start, 0));
     };
     for (std::size_t at = 0; number_at(entries, at, 8) != 0; at += 16) {
       const std::uint64_t tag = number_at(entries, at, 8);
       const std::uint64_t value = number_at(entries, at + 8, 8);
       if (tag == needed) found.needed.push_back(text(value, longest_name));
       if (tag == soname) found.soname = text(value, longest_name);
-      if (tag == rpath) found.rpath = text(value, longest_list);
-      if (tag == runpath) found.runpath = text(value, longest_list);
+      if (tag == rpath && !found.rpath) found.rpath = text(value, longest_list);
+      if (tag == runpath && !found.runpath) found.runpath = text(value, longest_list);
       if (tag == flags) found.searches_system = (value & no_default_folders) == 0;
     }
     if (found.runpath) found.rpath.reset();
+    std::optional<std::string>& folders = found.runpath ? found.runpath : found.rpath;
+    if (folders) folders = without_repeats(*folders);
     return found;
   }
 
@@ -103,6 +108,18 @@ class elf_file {
 
  private:
   static constexpr std::size_t segment_size = 56;
+
+  /// TensorFlow's RUNPATH has hundreds of entries, for a few dozen folders.
+  static std::string without_repeats(std::string_view folders) {
+    constexpr std::size_t longest = 65536;
+    std::string kept = ":";
+    for (std::size_t at = 0; at <= folders.size() && kept.size() < longest;) {
+      const std::string entry(folders.substr(at, folders.find(':', at) - at));
+      if (kept.find(':' + entry + ':') == std::string::npos) kept += entry + ':';
+      at += entry.size() + 1;
+    }
+    return kept.substr(1, kept.size() - 2);
+  }
 
   static bool is_named(std::string_view names, std::uint64_t offset, std::string_view name) {
     return offset < names.size() &&

@@ -201,7 +201,8 @@ class load_order {
     const std::uint64_t machine = objects_[0].links.machine;
     const Text platform = machine == arm ? "aarch64" : machine == power ? "powerpc64le" : "x86_64";
     const Text debian = "lib/" + platform + "-linux-gnu";
-    const bool is_debian = binary_file<>("/usr/" + debian).error() == EISDIR;
+    const bool is_debian =
+        text.find("LIB") != Text::npos && binary_file<>("/usr/" + debian).error() == EISDIR;
     const Text tokens[][2] = {{"ORIGIN", folder_of(owner.path)},
                               {"PLATFORM", platform},
                               {"LIB", is_debian ? debian : "lib64"}};
