@@ -127,7 +127,7 @@ TEST_CASE("bookkeeping grows with blocks and not with bytes, and is all of the h
     return arena->stats().bookkeeping;
   };
   CHECK(bookkeeping(500, mib) <= bookkeeping(500, 64) + 4 * kib);
-  CHECK(bookkeeping(50'000, 64) <= 50'000 * 200);
+  CHECK(bookkeeping(50'000, 64) <= 200 * std::size_t{50'000});
 }
 
 TEST_CASE("a stream for each request grows neither bookkeeping nor memory without bound") {

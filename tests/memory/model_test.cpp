@@ -149,6 +149,7 @@ reins::arena_stats run_program(backend kind, growth grows, std::size_t limit, un
   CAPTURE(kind, grows, seed, threads);
   program shared(kind, grows, limit);
   std::vector<std::future<void>> workers;
+  workers.reserve(static_cast<std::size_t>(threads));
   for (int i = 0; i < threads; ++i) {
     workers.push_back(std::async(std::launch::async, [&, i] {
       enter_gpu(0);

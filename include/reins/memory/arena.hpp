@@ -91,14 +91,14 @@ class arena {
   /// The work that is queued on `stream` so far uses `block`, which is not reused before that ends.
   void used_on(const void* block, CUstream_st* stream) {
     static_assert(stream_ordered, "reins: only cuda_memory and pinned_memory know of streams");
-    const std::lock_guard<Locking> guard(lock_);
+    const std::scoped_lock<Locking> guard(lock_);
     engine_.hold_for(block, stream);
   }
 
   /// Call it when destroying a stream that still has work, since a new one may get its handle.
   void retire(CUstream_st* stream) noexcept {
     static_assert(stream_ordered, "reins: only cuda_memory and pinned_memory know of streams");
-    const std::lock_guard<Locking> guard(lock_);
+    const std::scoped_lock<Locking> guard(lock_);
     engine_.lanes().retire(stream);
   }
 
@@ -135,7 +135,7 @@ class arena {
   template <class Hook>
   void on_out_of_memory(Hook hook) {
     detail::out_of_memory_hook<> replaced(std::move(hook));
-    const std::lock_guard<Locking> guard(lock_);
+    const std::scoped_lock<Locking> guard(lock_);
     std::swap(hook_, replaced);
   }
 
@@ -160,7 +160,7 @@ class arena {
  private:
   template <class Work>
   auto locked(Work work) const {
-    const std::lock_guard<Locking> guard(lock_);
+    const std::scoped_lock<Locking> guard(lock_);
     return work(engine_);
   }
 
@@ -170,7 +170,7 @@ class arena {
 
   void* allocate_on(std::size_t bytes, std::size_t aligned, CUstream_st* stream) {
     if (aligned <= least_alignment) {
-      const std::lock_guard<Locking> guard(lock_);
+      const std::scoped_lock<Locking> guard(lock_);
       if (void* const block = engine_.try_allocate(bytes, key_for(stream))) return block;
     }
     return allocate_slowly(bytes, aligned, stream);
@@ -190,7 +190,7 @@ class arena {
 
   void free(void* block, std::size_t bytes, bool named, CUstream_st* stream) noexcept {
     if (block == nullptr) return;
-    const std::lock_guard<Locking> guard(lock_);
+    const std::scoped_lock<Locking> guard(lock_);
     [[maybe_unused]] const detail::free_result result =
         engine_.deallocate(block, bytes, named, stream);
 #ifndef NDEBUG

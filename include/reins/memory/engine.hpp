@@ -195,7 +195,8 @@ class engine {
     if (lanes_.capturing()) return locate_for_graph(request);
     lanes_.refuse_capture(request.stream);
     lanes_.collect();
-    if ((place = find_ready(own, request))) return {&own, place};
+    place = find_ready(own, request);
+    if (place) return {&own, place};
 
     lane<>* const lender = lanes_.find_lender(
         own, [&](const lane<>& other) { return static_cast<bool>(find_ready(other, request)); });
@@ -206,15 +207,14 @@ class engine {
       if (!abandoned) lanes_.order_after(request.stream, *lender);
       // Waiting may have freed more blocks, and so merged the one that was found.
       lane<>& from = abandoned ? own : *lender;
-      if ((place = find_ready(from, request))) return {&from, place};
+      place = find_ready(from, request);
+      if (place) return {&from, place};
     }
 
     // The host would stall, so it waits for the GPU's work only at the limit.
-    if (lanes_.serves_host() && (place = store_->grow(own, request, false))) return {&own, place};
-    if (lanes_.absorb_all(own, request.stream) && (place = find_ready(own, request))) {
-      return {&own, place};
-    }
-    return {&own, store_->grow(own, request, true)};
+    if (lanes_.serves_host()) place = store_->grow(own, request, false);
+    if (!place && lanes_.absorb_all(own, request.stream)) place = find_ready(own, request);
+    return {&own, place ? place : store_->grow(own, request, true)};
   }
 
   /// Nothing is waited for or moved, since that could spoil the capture.

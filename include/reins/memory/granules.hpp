@@ -58,7 +58,7 @@ class granule_map {
 
   /// Calls `visit(index)` on each attached granule, the last first, while it returns true.
   template <class Visit>
-  bool for_each_attached(granule_span span, Visit visit) const {
+  [[nodiscard]] bool for_each_attached(granule_span span, Visit visit) const {
     std::size_t end = span.end < bits_.size() * 64 ? span.end : bits_.size() * 64;
     while (end > span.first) {
       const std::size_t word = (end - 1) / 64;

@@ -73,7 +73,7 @@ class lane_set {
   /// The first lane other than `own` for which `accept` returns true. Those that need no wait come
   /// first, and the host never waits for one.
   template <class Accept>
-  lane<>* find_lender(const lane<>& own, Accept accept) const {
+  [[nodiscard]] lane<>* find_lender(const lane<>& own, Accept accept) const {
     for (const bool settled : {true, false}) {
       for (const auto& each : lanes_) {
         if (each.get() == &own || !each->has_spare() || each->is_settled() != settled) continue;

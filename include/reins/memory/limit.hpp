@@ -31,7 +31,7 @@ class memory_limit {
 
   /// Of the device's total memory, not of what is free, so it does not depend on who started first.
   REINS_LAZY [[nodiscard]] static memory_limit fraction(double share) {
-    if (!(share > 0 && share <= 1)) {
+    if (!is_share(share)) {
       throw invalid_request("a memory fraction must be above 0 and at most 1, not " +
                             share_text(share));
     }
@@ -63,7 +63,7 @@ class memory_limit {
                             (count <= 100 ? " or " + number + '%' : " or " + number + 'B'));
     }
     const auto share = static_cast<double>(percent ? count / 100 : count);
-    if (!(share > 0 && share <= 1)) {
+    if (!is_share(share)) {
       throw invalid_request(named + " must be above 0 and at most " + (percent ? "100%" : "1"));
     }
     return fraction(share);
@@ -87,6 +87,7 @@ class memory_limit {
     if (bytes_ != 0) return bytes_;
     // To the nearest, so that 0.7 of 1000 MiB is not a byte short of 700.
     const long double exact = static_cast<long double>(fraction_) * static_cast<long double>(total);
+    // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is never negative
     return fraction_ < 1 ? static_cast<std::uint64_t>(exact + 0.5L) : total;
   }
 
@@ -98,6 +99,9 @@ class memory_limit {
   }
 
  private:
+  /// False for NaN too.
+  static bool is_share(double value) { return value > 0 && value <= 1; }
+
   template <class Integer>
   static std::uint64_t checked_bytes(Integer count, int least, const char* what) {
     static_assert(detail::is_integer<Integer>,
