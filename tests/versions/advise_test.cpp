@@ -105,7 +105,7 @@ TEST_CASE("frameworks are named as people spell them, and a slip gets the neares
   }
   CHECK(advise(machine("550.54.14", {89}), "jax[cuda12]==0.6.2").found());
   CHECK_THROWS_WITH(advise({}, "tensorflwo"), containing("nearest is tensorflow"));
-  CHECK_THROWS_WITH(advise({}, "pytroch==2"), containing("nearest is pytorch"));
+  CHECK_THROWS_WITH(advise({}, "torhc==2"), containing("nearest is pytorch"));
   CHECK_THROWS_WITH(advise({}, "torch>=2.6"), containing("pin one release"));
   CHECK_THROWS_AS(advise({}, "torch==2.6;ls"), reins::invalid_request);
 }

@@ -162,9 +162,11 @@ TEST_CASE("an older library over the build's own is a fault, and a newer one a n
   reins::snapshot taken = with({}, {"pytorch"});
   taken.libraries = {{"libcublas.so.12", "12.1.3", "LD_PRELOAD", "12.4.5"}};
   CHECK_THAT(found(taken, "library_shadowed").fix, containing("unset LD_PRELOAD"));
+  CHECK(faults(taken) == "library_shadowed");
+  CHECK(faults(with(taken, {"jax"})) == "library_shadowed?");
   taken.libraries[0].version = "12.8.4";
   CHECK(faults(taken).empty());
-  taken.libraries[0] = {"libcudnn.so.8", "", "missing"};
+  taken.libraries = {{"libcudnn.so.8", "", "missing"}, {"libcublas.so.11", "", "missing"}};
   CHECK(faults(taken) == "library_missing");
 }
 

@@ -32,7 +32,8 @@ class diagnosis {
       code_rules<>(machine_, *build_, out_).apply();
       library_rules<>(machine_, *build_, facts_.libraries, out_).apply();
     } else {
-      judge_loader(facts_.libraries, out_);
+      judge_missing(facts_.libraries, out_);
+      judge_shadows(facts_.libraries, severity::error, out_);
       judge_other_build();
     }
     explain_error();

@@ -33,7 +33,7 @@ struct framework {
 inline constexpr framework frameworks[] = {
     {framework_id::pytorch, "pytorch", "PyTorch", "pytorch torch pytorchgpu pytorchcuda",
      tables::pytorch},
-    {framework_id::libtorch, "libtorch", "LibTorch", "libtorch torchcpp", tables::pytorch},
+    {framework_id::libtorch, "libtorch", "LibTorch", "libtorch", tables::pytorch},
     {framework_id::tensorflow, "tensorflow", "TensorFlow",
      "tensorflow tf tensorflowgpu tensorflowcpu tfgpu", tables::tensorflow},
     {framework_id::paddle, "paddle", "Paddle", "paddle paddlepaddle paddlepaddlegpu paddlegpu",

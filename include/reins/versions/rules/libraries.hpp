@@ -10,26 +10,37 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// Each that the loader picks in place of the build's own, or does not find.
-REINS_LAZY void judge_loader(const std::vector<library_facts>& libraries, verdicts<>& out) {
+REINS_LAZY void judge_missing(const std::vector<library_facts>& libraries, verdicts<>& out) {
+  std::vector<std::string> names;
+  for (const library_facts& library : libraries) {
+    // The driver has its own rules.
+    if (library.origin != "missing" || starts_with(library.name, "libcuda.so")) continue;
+    names.push_back(quote(library.name));
+  }
+  if (names.empty()) return;
+  out.add("library_missing", severity::error,
+          "The build needs " + join(names, ", ") + ", which the loader does not find.",
+          "Install the CUDA toolkit or cuDNN of that version, and put its lib folder on "
+          "LD_LIBRARY_PATH.",
+          true);
+}
+
+/// Each library that the loader picks in place of the build's own. `older` is how grave an older
+/// minor is.
+REINS_LAZY void judge_shadows(const std::vector<library_facts>& libraries, severity older,
+                              verdicts<>& out) {
   for (const library_facts& library : libraries) {
     const std::string name = quote(library.name);
-    if (library.origin == "missing") {
-      if (starts_with(library.name, "libcuda.so")) continue;  // The driver has its own rules.
-      out.add("library_missing", severity::error,
-              "The build needs " + name + ", and the loader finds none.",
-              "Install the CUDA toolkit or cuDNN of that version, and put its lib folder on "
-              "LD_LIBRARY_PATH.",
-              true);
-      continue;
-    }
     const version picked(library.version);
     const version own(library.bundled_version);
     if (!own || !picked || picked.matches(own)) continue;
     const bool breaks = picked[0] != own[0] || picked.first(2).is_before(own);
     const bool preloaded = library.origin == "LD_PRELOAD";
     const bool by_variable = preloaded || library.origin == "LD_LIBRARY_PATH";
-    out.add("library_shadowed", breaks ? severity::error : severity::note,
+    out.add("library_shadowed",
+            picked[0] != own[0] ? severity::error
+            : breaks            ? older
+                                : severity::note,
             "The loader picks " + name + ' ' + picked.text() +
                 (by_variable ? " from " + library.origin : "") +
                 (library.path.empty() ? "" : " (" + escape(library.path) + ')') +
@@ -51,7 +62,11 @@ class library_rules {
       : machine_(machine), build_(build), loaded_(loaded), out_(out) {}
 
   void apply() {
-    judge_loader(loaded_, out_);
+    judge_missing(loaded_, out_);
+    // These take a range of NVIDIA's wheels, so their own need not be the least that works.
+    const bool lenient = build_.is(framework_id::tensorflow) || build_.is(framework_id::jax) ||
+                         build_.is(framework_id::onnxruntime);
+    judge_shadows(loaded_, lenient ? severity::warning : severity::error, out_);
     judge_toolkit();
     const version picked = loaded_version("libcudnn.so");
     const bool own = build_.libraries == library_source::own;
