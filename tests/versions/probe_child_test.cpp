@@ -58,12 +58,14 @@ TEST_CASE("threads that load libraries and allocate all the while do not disturb
       if (void* const library = dlopen("libresolv.so.2", RTLD_NOW)) dlclose(library);
     });
     const hammer listing([] { reins::detail::libraries_ever_loaded(); });
+#ifndef __SANITIZE_ADDRESS__  // Its allocator, unlike real ones, does not guard itself across fork.
     const hammer allocating([] {
       for (std::size_t size = 8; size < 1000000; size *= 3) {
         void* volatile block = std::malloc(size);
         std::free(block);
       }
     });
+#endif
     for (int i = 0; i < 20; ++i) REQUIRE(start_within(20s) == cuda_start::returned);
     CHECK(reins::take_snapshot().gpus->size() == 2);
     CHECK(no_child_is_left());
@@ -82,13 +84,14 @@ TEST_CASE("a child that is stuck on the loader's lock is not taken for a hung dr
     };
     std::thread holder([&] { dl_iterate_phdr(hold, &loader); });
     loader.held.get_future().wait();
-    CHECK(start_within(300ms) == cuda_start::unknown);
+    // Not the whole probe: under a sanitizer, its own dlopen in this process would wait too.
+    CHECK(ask_child(&support::cuda_shows, 300ms).failure == "it could not start");
 
     std::thread releaser([&] {
       std::this_thread::sleep_for(300ms);
       loader.released.set_value();
     });
-    CHECK(start_within(20s) == cuda_start::returned);
+    CHECK(ask_child(&support::cuda_shows, 20s).text == "0 1 2 3");
     releaser.join();
     holder.join();
     CHECK(no_child_is_left());

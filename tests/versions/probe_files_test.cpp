@@ -43,7 +43,7 @@ TEST_CASE("a machine with no files tells nothing") {
   CHECK(detail::kernel_module_version(m.root()).empty());
   CHECK(!detail::is_container(m.root(), m.variables));
   CHECK(!detail::pci_gpus(m.root()));
-  CHECK(m.found().toolkit + m.found().cudnn + m.found().cudnn_headers == std::string());
+  CHECK((m.found().toolkit + m.found().cudnn + m.found().cudnn_headers).empty());
 }
 
 TEST_CASE("the kernel module's version is read from /sys, or from either wording in /proc") {

@@ -19,7 +19,7 @@ const build_facts for_hopper{"trainer", "", "12.4", "", {"sm_90"}, true};
 
 /// The code of the first finding that `limits` throws, or nothing.
 template <class... Policies>
-std::string error_under(Policies... policies) {
+std::string error_under(const Policies&... policies) {
   try {
     const reins::limits limits{policies...};
   } catch (const reins::incompatible_gpu& error) {

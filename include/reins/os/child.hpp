@@ -74,8 +74,9 @@ class watched_child {
     const clock::duration gap = polled_ - before;
     (began_ ? worked_ : waited_) += gap < std::chrono::seconds(1) ? gap : std::chrono::seconds(1);
 
+    if (child_ < 0) return finish(child_state::not_run);  // The system refused to make one.
     const bool gone = has_ended();
-    began_ = notes_ != nullptr && notes_->ready.load();
+    began_ = notes_->ready.load();
     if (began_ && notes_->done.load()) return finish(child_state::answered);
     if (gone && began_) {
       if (std::exchange(crashed_before_, true)) return finish(child_state::crashed);

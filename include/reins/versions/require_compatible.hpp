@@ -141,7 +141,7 @@ class require_compatible {
     if (offers_no_gpu(taken)) {
       line.actual = "this program can use no GPU here";
     } else if (taken.driver.start != cuda_start::returned) {
-      line.actual = "whether CUDA starts is not checked: no child process could try it";
+      line.actual = "whether CUDA starts is not checked: no child process was fit to try it";
     } else {
       bool whole = is_healthy(findings);
       for (const finding& each : findings) {
