@@ -82,6 +82,20 @@ def test_cuda_has_not_started_by_the_time_the_cpu_is_chosen(program):
     assert "CUDA has not started" in program.run("--device", "cpu", "--stop-after", "1")
 
 
+@pytest.mark.usefixtures("four_gpus")
+def test_a_driver_that_crashes_is_diagnosed_before_libtorch_starts_it(program):
+    program.env["STAND_IN_MACHINE"] = "crash.cuInit=1"
+    assert "driver_crashed" in program.run("--device", "cuda", status=1)
+
+
+@pytest.mark.skipif(Path("/dev/nvidiactl").exists(), reason="needs a machine with no driver")
+def test_with_no_driver_the_cpu_is_taken_unless_a_gpu_was_asked_for(program):
+    program.run("--device", "cuda", status=1)
+    output = program.run("--device", "auto", "--stop-after", "1")
+    assert "this program can use no GPU here" in output
+    assert "device: cpu" in output
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
