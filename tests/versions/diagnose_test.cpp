@@ -198,6 +198,15 @@ TEST_CASE("each error at start-up has its finding") {
   }
 }
 
+TEST_CASE("NVML that hangs is a warning where CUDA itself starts") {
+  reins::snapshot taken = machine("550", {80});
+  taken.driver.start = reins::cuda_start::returned;
+  taken.driver.nvml_error = 10;
+  CHECK(faults(taken) == "nvml_broken?");
+  taken.driver.start = reins::cuda_start::hung;
+  CHECK(faults(taken) == "driver_hung");
+}
+
 TEST_CASE("a driver must know the GPU, and is never advised past the GPU's last") {
   CHECK(faults(machine("590.44.01", {61})) == "driver_too_new");
   CHECK(faults(machine("550.54.14", {120})) == "driver_too_old");

@@ -141,7 +141,7 @@ TEST_CASE("a deadline that is not above 0 is refused") {
 }
 
 TEST_CASE("the toolkit's stub on the library path is told from a driver") {
-  if (!support::required(*REINS_PATH_REAL_STUB != '\0', "the toolkit's stubs")) return;
+  if (!support::optional(*REINS_PATH_REAL_STUB != '\0', "the toolkit's stubs")) return;
   on_stand_in(
       "", {},
       [] {

@@ -235,6 +235,8 @@ REINS_LAZY void fill_gpus(snapshot& machine, const driver_answers& answers,
     machine.gpus = list.gpus;
   } else if (gpus.empty()) {
     machine.gpus = pci_gpus(root);
+    // The bus does not show every GPU, as under WSL, and the stub hides the driver that would.
+    if (machine.driver.stub == true && machine.gpus && machine.gpus->empty()) machine.gpus.reset();
   }
   machine.gpus_ordered = in_order || !machine.gpus || machine.gpus->size() < 2;
 }

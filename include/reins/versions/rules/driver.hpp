@@ -22,6 +22,7 @@ class driver_rules {
     if (judge_presence()) {
       judge_halves();
       judge_start();
+      judge_nvml();
       judge_support();
     }
     judge_devices();
@@ -29,6 +30,9 @@ class driver_rules {
   }
 
  private:
+  static constexpr const char* see_kernel_log =
+      "See what the kernel says, and reboot if it names a fault: sudo dmesg | grep -E 'NVRM|Xid'";
+
   [[nodiscard]] bool in_container() const { return machine_.facts.container == true; }
 
   [[nodiscard]] std::string path_text() const {
@@ -111,8 +115,6 @@ class driver_rules {
   }
 
   void judge_start() {
-    constexpr const char* look =
-        "See what the kernel says, and reboot if it names a fault: sudo dmesg | grep -E 'NVRM|Xid'";
     if (driver_.start == cuda_start::hung) {
       const double waited = driver_.start_seconds.value_or(0);
       out_.add("driver_hung", severity::error,
@@ -121,7 +123,7 @@ class driver_rules {
                         ? " in " + decimal(static_cast<std::int64_t>(waited * 10) * 100) + " s"
                         : "") +
                    ", so a program would hang at its first CUDA call.",
-               std::string("If it is only slow, give it longer. ") + look);
+               std::string("If it is only slow, give it longer. ") + see_kernel_log);
     }
     if (driver_.start == cuda_start::crashed) {
       out_.add("driver_crashed", severity::error,
@@ -153,8 +155,18 @@ class driver_rules {
         if (driver_.error == cu::invalid_device && hides_all()) return;
         out_.add("driver_error", severity::error,
                  "CUDA does not start: it gives error " + std::to_string(driver_.error) + '.',
-                 look);
+                 see_kernel_log);
     }
+  }
+
+  /// Frameworks count GPUs through NVML, so they can meet its fault even where CUDA starts.
+  void judge_nvml() {
+    const bool hung = driver_.nvml_error == nvml::timed_out;
+    if ((!hung && driver_.nvml_error != nvml::unknown_error) || out_.worst() != nullptr) return;
+    out_.add("nvml_broken", severity::warning,
+             std::string("NVML ") + (hung ? "does not answer" : "fails or crashes") +
+                 ", so nvidia-smi and a framework that counts GPUs through it may too.",
+             see_kernel_log);
   }
 
   /// Each branch of drivers knows only some families.
