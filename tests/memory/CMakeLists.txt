@@ -48,7 +48,8 @@ find_path(REINS_THRUST_INCLUDE thrust/device_vector.h
   PATHS ${reins_cuda_roots} NO_DEFAULT_PATH PATH_SUFFIXES include/cccl include)
 if(REINS_THRUST_INCLUDE)
   target_sources(memory_tests PRIVATE thrust_test.cpp)
-  set_source_files_properties(thrust_test.cpp PROPERTIES
+  # Thrust's own device_reference binds a null pointer, to learn a type.
+  set_source_files_properties(thrust_test.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=null
     COMPILE_DEFINITIONS THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP)
   target_include_directories(memory_tests SYSTEM PRIVATE ${REINS_THRUST_INCLUDE})
 else()
