@@ -82,7 +82,7 @@ inline cpu_allowance decide_allowance(const cpu_facts& facts) {
     allowance.sources.push_back(
         {cpu_source_kind::scheduler, each.variable, static_cast<double>(each.cpus)});
   }
-  allowance.skipped.insert(allowance.skipped.end(), found.skipped.begin(), found.skipped.end());
+  for (const std::string& each : found.skipped) allowance.skipped.push_back(each);
 
   allowance.binding = allowance.sources.front();
   for (const cpu_source& source : allowance.sources) {

@@ -61,7 +61,9 @@ inline std::optional<int> grid_engine_grant(std::string_view, const scheduler_fa
   std::vector<std::string_view> pairs;
   for (const std::string_view line : split(facts.host_file, "\n")) {
     const std::vector<std::string_view> words = split(line, blanks);
-    if (words.size() >= 2) pairs.insert(pairs.end(), words.begin(), words.begin() + 2);
+    if (words.size() < 2) continue;
+    pairs.push_back(words[0]);
+    pairs.push_back(words[1]);
   }
   return slots_on(pairs, facts.host);
 }

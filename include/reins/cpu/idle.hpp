@@ -40,7 +40,7 @@ class parking_list {
     return fresh;
   }
 
-  explicit parking_list(std::uint64_t loads) : loads_(loads) {
+  explicit parking_list(std::uint64_t loads) : loads_(loads), found_(find_openmp_runtimes()) {
     for (std::size_t i = 0; i < found_.size(); ++i) {
       if (found_[i].runtime->home().serves("GOMP_parallel")) primary_ = i;
     }
@@ -65,7 +65,7 @@ class parking_list {
 
  private:
   std::uint64_t loads_;
-  std::vector<found_runtime> found_ = find_openmp_runtimes();
+  std::vector<found_runtime> found_;
   std::size_t primary_ = 0;
   before_fork fork_guard_;
 };

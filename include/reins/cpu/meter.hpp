@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <utility>
@@ -57,17 +58,21 @@ class cpu_meter {
   }
 
  private:
+  static constexpr std::uint64_t unread = ~std::uint64_t{0};
+
   struct sample {
     std::vector<thread_usage> threads;  ///< Their ids, and their CPU time since they started.
     std::chrono::nanoseconds cpu{};
     std::chrono::steady_clock::time_point time;
-    std::vector<std::optional<std::chrono::nanoseconds>> throttled;  ///< For each of quotas_.
+    std::vector<std::uint64_t> throttled;  ///< Nanoseconds for each of quotas_, or `unread`.
   };
 
   [[nodiscard]] sample take_sample() const {
     sample now;
-    now.throttled.reserve(quotas_.size());
-    for (const auto& quota : quotas_) now.throttled.push_back(detail::read_throttled(quota));
+    for (const auto& quota : quotas_) {
+      const std::optional<std::chrono::nanoseconds> time = detail::read_throttled(quota);
+      now.throttled.push_back(time ? static_cast<std::uint64_t>(time->count()) : unread);
+    }
     // Threads first: reading a running thread's clock brings the process's total up to date.
     for (const int id : detail::thread_ids()) {
       if (const auto time = detail::thread_cpu_time(id)) now.threads.push_back({id, {}, *time, 0});
@@ -80,8 +85,9 @@ class cpu_meter {
   [[nodiscard]] cpu_usage since_start(const sample& now) const {
     cpu_usage usage{now.time - start_.time, now.cpu - start_.cpu};
     for (std::size_t i = 0; i < quotas_.size(); ++i) {
-      if (!now.throttled[i] || !start_.throttled[i]) continue;
-      const std::chrono::nanoseconds held_back = *now.throttled[i] - *start_.throttled[i];
+      if (now.throttled[i] == unread || start_.throttled[i] == unread) continue;
+      const std::chrono::nanoseconds held_back(
+          static_cast<std::int64_t>(now.throttled[i] - start_.throttled[i]));
       if (usage.throttled < held_back) usage.throttled = held_back;
     }
     for (thread_usage thread : now.threads) {
@@ -90,9 +96,13 @@ class cpu_meter {
       }
       thread.name = detail::thread_name(thread.id);
       thread.cores = detail::cores(thread.cpu, usage.wall);
-      auto place = usage.threads.end();
-      while (place != usage.threads.begin() && (place - 1)->cpu < thread.cpu) --place;
-      usage.threads.insert(place, std::move(thread));
+      std::vector<thread_usage>& sorted = usage.threads;
+      std::size_t place = sorted.size();
+      sorted.push_back(thread);
+      for (; place > 0 && sorted[place - 1].cpu < thread.cpu; --place) {
+        sorted[place] = std::move(sorted[place - 1]);
+      }
+      sorted[place] = std::move(thread);
     }
     return usage;
   }

@@ -87,7 +87,7 @@ class cuda_source final : public memory_source {
 
   [[nodiscard]] std::unique_ptr<address_range> reserve(std::size_t bytes, std::size_t granule,
                                                        bool) override {
-    auto range = std::make_unique<cuda_range<>>(gpu_, bytes, granule);
+    auto range = std::make_unique<cuda_range<cuda_source>>(gpu_, bytes, granule);
     if (range->base() == 0) return nullptr;
     return range;
   }
@@ -112,7 +112,7 @@ class cuda_source final : public memory_source {
   const cu::functions& driver_ = gpu_.primary().driver();
   std::size_t granule_ = std::size_t{2} << 20U;  ///< The page size of the GPUs that CUDA supports.
   const char* why_no_range_ = nullptr;
-  std::optional<holding_meter<>> meter_;
+  std::optional<holding_meter<cuda_source>> meter_;
 };
 
 template <class Backend>

@@ -30,7 +30,7 @@ class cuda_range final : public address_range {
   ~cuda_range() override {
     if (base_ == 0) return;
     for (std::size_t i = 0; i < places_.size(); ++i) {
-      if (places_[i].mapped) try_twice([&] { detach(i); });
+      if (places_[i] != place::empty) try_twice([&] { detach(i); });
     }
     for (const cu::memory_handle each : spare_) try_twice([&] { release(each); });
     try_twice([&] {
@@ -45,7 +45,8 @@ class cuda_range final : public address_range {
   [[nodiscard]] std::size_t stuck() const override { return stuck_; }
 
   [[nodiscard]] std::size_t footprint() const override {
-    return places_.capacity() * sizeof(place) + spare_.capacity() * sizeof(cu::memory_handle);
+    return places_.capacity() +
+           (handles_.capacity() + spare_.capacity()) * sizeof(cu::memory_handle);
   }
 
   [[nodiscard]] std::size_t obtainable(std::size_t count) const override {
@@ -60,8 +61,7 @@ class cuda_range final : public address_range {
 
   void acquire(std::size_t count) override {
     if (count == 0) return;
-    // So that no handle is ever dropped for lack of a place in the list.
-    if (spare_.capacity() < held_ + count) spare_.reserve(2 * held_ + count);
+    make_room(count);
     const context_scope scope = gpu_.primary().enter();
     const relaxed_capture relaxed(driver_);
     const cu::allocation_properties properties = granule_properties(gpu_.primary().device());
@@ -71,31 +71,34 @@ class cuda_range final : public address_range {
       if (code == cu::out_of_memory) return;
       check(driver_, code, "take the GPU's memory");
       spare_.push_back(made);
-      ++held_;
     }
   }
 
   void release_spare() override {
-    for (; !spare_.empty(); spare_.pop_back(), --held_) release(spare_.back());
+    for (; !spare_.empty(); spare_.pop_back()) release(spare_.back());
   }
 
   void unstick() override {
     for (std::size_t i = 0; stuck_ > 0; ++i) {
-      if (!places_[i].stuck) continue;
+      if (places_[i] != place::stuck) continue;
       detach(i);
       --stuck_;
     }
   }
 
   [[nodiscard]] bool attach(std::size_t first, std::size_t count) override {
-    if (places_.size() < first + count) places_.resize(first + count);
+    if (places_.size() < first + count) {
+      handles_.resize(first + count);
+      places_.resize(first + count);
+    }
     const context_scope scope = gpu_.primary().enter();
     const relaxed_capture relaxed(driver_);
     cu::result code = cu::success;
     for (std::size_t i = first; i < first + count && code == cu::success; ++i) {
       code = driver_.memory_map(address(i), granule_, 0, spare_.back(), 0);
       if (code != cu::success) break;
-      places_[i] = {spare_.back(), true};
+      handles_[i] = spare_.back();
+      places_[i] = place::mapped;
       spare_.pop_back();
     }
     const cu::access_rule rule{{cu::location_device, gpu_.primary().device()}, cu::read_write};
@@ -104,9 +107,10 @@ class cuda_range final : public address_range {
     if (code == cu::success) return true;
 
     for (std::size_t i = first; i < first + count; ++i) {
-      if (places_[i].mapped) try_twice([&] { detach(i); });
-      places_[i].stuck = places_[i].mapped;
-      if (places_[i].stuck) ++stuck_;
+      if (places_[i] == place::mapped) try_twice([&] { detach(i); });
+      if (places_[i] == place::empty) continue;
+      places_[i] = place::stuck;
+      ++stuck_;
     }
     // Page tables take memory too.
     if (code != cu::out_of_memory) check(driver_, code, "map the GPU's memory");
@@ -114,18 +118,20 @@ class cuda_range final : public address_range {
   }
 
   void detach(std::size_t index) override {
+    make_room(1);
     gpu_.give_up("unmap the GPU's memory",
                  [&](auto& driver) { return driver.memory_unmap(address(index), granule_); });
-    spare_.push_back(places_[index].handle);
-    places_[index] = {};
+    spare_.push_back(handles_[index]);
+    places_[index] = place::empty;
   }
 
  private:
-  struct place {
-    cu::memory_handle handle = 0;
-    bool mapped = false;
-    bool stuck = false;
-  };
+  enum class place : std::uint8_t { empty, mapped, stuck };
+
+  /// Before the driver is called, so that no handle is dropped for lack of a place in the list.
+  void make_room(std::size_t count) {
+    if (spare_.capacity() < spare_.size() + count) spare_.reserve(2 * spare_.size() + count);
+  }
 
   [[nodiscard]] cu::address address(std::size_t index) const { return base_ + index * granule_; }
 
@@ -140,8 +146,8 @@ class cuda_range final : public address_range {
   std::size_t bytes_;
   std::size_t granule_;
   std::vector<place> places_;
+  std::vector<cu::memory_handle> handles_;  ///< For each of places_.
   std::vector<cu::memory_handle> spare_;
-  std::size_t held_ = 0;
   std::size_t stuck_ = 0;
 };
 

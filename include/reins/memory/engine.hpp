@@ -145,7 +145,7 @@ class engine {
   void open_store() {
     const arena_parts<> parts{*source_, quota_, heap_, lanes_};
     if (source_->why_no_range() != nullptr) {
-      auto chunks = std::make_unique<chunk_store<>>(parts, fixed_, Quantum);
+      auto chunks = std::make_unique<chunk_store<engine>>(parts, fixed_, Quantum);
       chunks_ = chunks.get();
       store_ = std::move(chunks);
       return;
@@ -159,7 +159,7 @@ class engine {
       if (auto range = source_->reserve(size, quota_.granule(), fixed_)) {
         heap_.prepare();
         heap_.add_region(lanes_.current(), range->base(), size);
-        auto granules = std::make_unique<range_store<>>(parts, std::move(range), fixed_);
+        auto granules = std::make_unique<range_store<engine>>(parts, std::move(range), fixed_);
         map_ = &granules->map();
         store_ = std::move(granules);
         return;
@@ -246,7 +246,7 @@ class engine {
   std::unique_ptr<store<>> store_;
   lane_set<> lanes_;  ///< Ends first, since that waits for the work that uses the store's memory.
   const granule_map<>* map_ = nullptr;  ///< One of these two is in store_.
-  const chunk_store<>* chunks_ = nullptr;
+  const chunk_store<engine>* chunks_ = nullptr;
   std::uintptr_t solid_end_ = 0;  ///< Any free block below it can be used as it is.
   arena_stats stats_;
   bool fixed_;

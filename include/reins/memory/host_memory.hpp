@@ -80,7 +80,7 @@ class host_source : public memory_source {
                                                        bool resident) override {
     char* const start = reserve_pages(bytes + granule);
     if (start == nullptr) return nullptr;
-    return std::make_unique<host_range<>>(start, bytes + granule, granule, resident);
+    return std::make_unique<host_range<host_source>>(start, bytes + granule, granule, resident);
   }
 };
 

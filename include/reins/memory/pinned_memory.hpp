@@ -30,8 +30,8 @@ class pinned_memory {
 
 namespace detail {
 
-REINS_LAZY
-class pinned_source final : public host_source<> {
+template <class Backend>
+class pinned_source final : public host_source<Backend> {
  public:
   explicit pinned_source(cuda_index gpu) : gpu_(gpu, served_gpus::all) {}
 
