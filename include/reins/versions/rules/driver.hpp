@@ -73,15 +73,15 @@ class driver_rules {
   /// The kernel module and libcuda must be of one release, unless libcuda is from a forward
   /// compatibility package, which works on data-centre GPUs.
   void judge_halves() {
-    const version module(driver_.version);
+    const version kernel(driver_.version);
     const version library(driver_.library_version);
-    const bool differ = module && library && !module.matches(library);
+    const bool differ = kernel && library && !kernel.matches(library);
     const bool packaged = in_container() || driver_.path.find("compat") != std::string::npos;
     const bool newer =
         library
-            ? library.first(1).is_after(module)
+            ? library.first(1).is_after(kernel)
             : !machine_.windows && packaged &&
-                  module.first(1).is_before(machine_.tables.paired_driver(machine_.reported_cuda));
+                  kernel.first(1).is_before(machine_.tables.paired_driver(machine_.reported_cuda));
     bool consumer = false;
     for (const known_gpu& gpu : machine_.gpus) consumer = consumer || gpu.consumer;
     const bool tried = driver_.start != cuda_start::unknown || driver_.error != 0;
@@ -94,7 +94,7 @@ class driver_rules {
     if (refused) {
       out_.add("forward_compat_unsupported", severity::error,
                "libcuda" + path_text() + " is newer than the kernel module" +
-                   (module ? ' ' + module.text() : "") +
+                   (kernel ? ' ' + kernel.text() : "") +
                    ". That is forward compatibility, which this GPU does not support.",
                packaged ? "Upgrade the host's driver, or remove the newer library: sudo apt purge "
                           "'cuda-compat-*'"
@@ -105,7 +105,7 @@ class driver_rules {
         driver_.error == cu::driver_mismatch || driver_.nvml_error == nvml::version_mismatch;
     if (!seen && (!differ || compatible || machine_.started() || (refused && packaged))) return;
     out_.add("driver_library_mismatch", machine_.started() ? severity::warning : severity::error,
-             differ ? "The kernel module is " + module.text() + " and the driver's library is " +
+             differ ? "The kernel module is " + kernel.text() + " and the driver's library is " +
                           library.text() + ", and they must be the same."
                     : "The kernel module and the driver's libraries are of different releases.",
              in_container()
