@@ -85,6 +85,13 @@ TEST_CASE("where nothing fits, it says what to upgrade") {
   CHECK_THAT(advise(machine("570.26", {120}), "tensorflow").reason, containing("can take minutes"));
 }
 
+TEST_CASE("no package is named for a GPU that the tables' builds are not for") {
+  CHECK_THAT(advise(machine("", {87}), "torch").reason, containing("JetPack"));
+  CHECK_THAT(advise(machine("650.10", {130}), "torch").reason, containing("not in the table"));
+  CHECK(advise(machine("470.57.02", {35}), "torch").build->version == "1.3.0");
+  CHECK_THAT(advise(machine("575.57.08", {61}), "paddle").command, containing("/cu118/"));
+}
+
 TEST_CASE("with no GPU the CPU build is named, but not in a container that may just lack them") {
   reins::snapshot taken;
   taken.driver.present = false;
@@ -150,7 +157,9 @@ TEST_CASE("whatever advise names, the doctor finds no error in") {
     const std::string verdict =
         faults(with(taken, {given.build->name, given.build->version, given.build->cuda}));
     CAPTURE(verdict);
-    CHECK((verdict.empty() || verdict.find("ptx_jit_delay?") == 0));
+    for (const std::string_view code : reins::detail::split(verdict, " ")) {
+      CHECK((code == "ptx_jit_delay?" || code == "driver_too_new?"));
+    }
   }
   CHECK(named > 250);
 }

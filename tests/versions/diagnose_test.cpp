@@ -40,7 +40,7 @@ TEST_CASE("a newer libcuda is forward compatibility on a data-centre GPU, and el
   CHECK(faults(taken) == "driver_library_mismatch driver_too_old");
   taken.driver.cuda = "12.2";
   CHECK(faults(taken).empty());
-  taken.gpus->front().name = "NVIDIA GeForce RTX 3090";
+  taken.gpus->front().name = "RTX 3090";
   CHECK(faults(taken) == "driver_library_mismatch");
   taken.container = true;
   CHECK(faults(taken) == "forward_compat_unsupported");
@@ -112,6 +112,10 @@ TEST_CASE("a mask that hides every GPU is found, and one that shows some is only
   }
   taken.environment = reins::cuda_variables{""};
   CHECK(faults(taken) == "mask_hides_all?");
+  reins::snapshot unlisted;
+  unlisted.driver.error = 100;
+  unlisted.environment = reins::cuda_variables{"1"};
+  CHECK(faults(unlisted) == "mask_hides_all");
   taken.environment = reins::cuda_variables{"0,1,2,3"};
   CHECK(faults(taken).empty());
   CHECK_THAT(found(taken, "mask_suspect").message, containing("out of range"));
@@ -137,6 +141,9 @@ TEST_CASE("the system's toolkit and cuDNN matter only to builds that use them") 
   CHECK(faults(with(old, {"tensorflow", "2.18.0", "", "", {}, false})) ==
         "toolkit_mismatch cudnn_mismatch");
   CHECK(faults(with(old, {"tensorflow", "2.10.0"})) == "toolkit_mismatch cudnn_mismatch");
+  CHECK(faults(with(with_system(old, "11.2", ""), {"tensorflow", "2.4.1"})) == "toolkit_mismatch");
+  CHECK(faults(with(with_system(old, "11.7", "8.3"), {"paddle", "2.4.2.post117"})) ==
+        "cudnn_mismatch?");
   CHECK(faults(with(with_system(old, "11.8", "8.9.7"), {"tensorflow", "2.10.0"})).empty());
   CHECK(faults(with(with_system(old, "12.1", "8.9.7"), {"onnxruntime", "1.19.2"})) ==
         "cudnn_mismatch");
@@ -209,6 +216,8 @@ TEST_CASE("NVML that hangs is a warning where CUDA itself starts") {
 
 TEST_CASE("a driver must know the GPU, and is never advised past the GPU's last") {
   CHECK(faults(machine("590.44.01", {61})) == "driver_too_new");
+  CHECK(faults(machine("581.57", {61})).empty());
+  CHECK(faults(machine("535.54.03", {86, 35})) == "driver_too_new?");
   CHECK(faults(machine("550.54.14", {120})) == "driver_too_old");
   CHECK_THAT(found(machine("590.44.01", {61}), "driver_too_new").fix,
              containing("nvidia-driver-580"));

@@ -61,6 +61,7 @@ inline constexpr std::size_t per_thread_stream = 2;
   X(not_initialized, CUDA_ERROR_NOT_INITIALIZED, 3)                                   \
   X(stub_library, CUDA_ERROR_STUB_LIBRARY, 34)                                        \
   X(no_kernel_image, CUDA_ERROR_NO_BINARY_FOR_GPU, 209)                               \
+  X(invalid_ptx, CUDA_ERROR_INVALID_PTX, 218)                                         \
   X(ptx_too_new, CUDA_ERROR_UNSUPPORTED_PTX_VERSION, 222)                             \
   X(needs_newer_driver, CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER, 36)                    \
   X(device_unavailable, CUDA_ERROR_DEVICE_UNAVAILABLE, 46)                            \

@@ -86,6 +86,19 @@ class adviser {
               chosen.made.build};
     }
 
+    if (machine_.is_jetson()) {
+      return {{},
+              {},
+              "The table's builds are for x86-64. A Jetson needs NVIDIA's build for its JetPack."};
+    }
+    if (const known_gpu* const gpu = machine_.gpu_past_table()) {
+      return {{},
+              {},
+              gpu->title +
+                  " is not in the table, which ends before it. Take the newest release, with its "
+                  "newest CUDA."};
+    }
+
     verdicts<> faults;
     driver_rules<>(machine_, true, {}, faults).apply();
     for (const verdict& each : faults.all) {

@@ -79,6 +79,7 @@ class chooser {
   /// at all has machine code for the GPUs.
   template <class Wanted>
   [[nodiscard]] const candidate<>* best_that_fits(Wanted wanted) const {
+    if (machine_.is_jetson() || machine_.gpu_past_table() != nullptr) return nullptr;
     const bool some_has_code =
         best([](const candidate<>& each) { return each.has_code(); }) != nullptr;
     return best([&](const candidate<>& each) {
@@ -125,6 +126,9 @@ class chooser {
     if (later.row.name != earlier.row.name) return true;
     if ((later.row.channel == "conda") != (earlier.row.channel == "conda"))
       return earlier.row.channel == "conda";
+    // A build that does not tell its architectures is likelier to keep an old GPU with an old CUDA.
+    const bool untold = later.build.code.empty() && later.build.libraries == library_source::own;
+    if (untold && machine_.first_to_retire() != nullptr) return false;
     // Of one release: the newest CUDA that needs no compatibility between minors, or else the
     // oldest.
     const bool by_toolkit = later.build.libraries == library_source::system && machine_.toolkit;

@@ -22,7 +22,7 @@ class diagnosis {
   explicit diagnosis(const snapshot& taken) : facts_(taken), machine_(taken) {
     if (!taken.build) return;
     build_.emplace(*taken.build);
-    if (!has_gpu_build_for(machine_, *build_) && taken.build->cuda.empty()) build_->cpu_only = true;
+    if (!has_gpu_build_for(machine_, *build_)) build_->cpu_only = true;
   }
 
   std::vector<finding> run() {
@@ -110,9 +110,7 @@ class diagnosis {
     };
     if (machine_.driver.is_after(machine_.newest_driver()))
       note("Driver " + machine_.driver.text());
-    for (const known_gpu& gpu : machine_.used) {
-      if (gpu.capability.first(1).is_after(machine_.tables.last_toolkit().newest)) note(gpu.title);
-    }
+    if (const known_gpu* const gpu = machine_.gpu_past_table()) note(gpu->title);
     if (!build_) return;
     if (build_->cuda.is_after(machine_.tables.last_toolkit().cuda))
       note("CUDA " + build_->cuda.text());

@@ -93,6 +93,23 @@ class known_machine {
     return found;
   }
 
+  /// Whether `release`, of a driver, is past the last branch for `gpu`. On Windows the releases of
+  /// one branch run on for a few numbers, as 581.57 in 580.
+  [[nodiscard]] static bool drops(version release, const known_gpu& gpu) {
+    const version last = gpu.family.last_driver;
+    return last && release[0] > last[0] + 5 && !is_embedded(gpu.capability);
+  }
+
+  [[nodiscard]] bool is_jetson() const { return !gpus.empty() && is_embedded(gpus[0].capability); }
+
+  /// One that is used and is newer than the tables, or null.
+  [[nodiscard]] const known_gpu* gpu_past_table() const {
+    for (const known_gpu& gpu : used) {
+      if (gpu.capability.first(1).is_after(tables.last_toolkit().newest)) return &gpu;
+    }
+    return nullptr;
+  }
+
   /// The oldest branch of drivers that knows `gpu`.
   [[nodiscard]] version first_driver_for(const known_gpu& gpu) const {
     if (is_embedded(gpu.capability)) return {};
@@ -123,8 +140,12 @@ class known_machine {
     std::string title = gpu.name.empty() ? "a GPU" : quote(gpu.name);
     if (capability) title += " (capability " + capability.text() + ')';
     const std::string name = lower(gpu.name);
-    const bool consumer =
-        name.find("geforce") != std::string::npos || name.find("titan") != std::string::npos;
+    // "RTX 3090" is a GeForce, and "RTX 6000" is not.
+    const std::size_t series = name.find("rtx ");
+    const int model = series == std::string::npos ? 0 : version(name.substr(series + 4))[0];
+    const bool consumer = name.find("geforce") != std::string::npos ||
+                          name.find("titan") != std::string::npos ||
+                          name.find("gtx") != std::string::npos || model % 100 != 0;
     return {title, capability, tables.family(capability), consumer};
   }
 

@@ -85,11 +85,10 @@ class code_rules {
                          : "the build against " + gpu.title + ", whose capability is unknown");
       return;
     }
-    const std::string rebuild =
-        build_.kind != nullptr
-            ? ""
-            : "Build it again with CUDA " + toolkit_text(gpu) +
-                  ", for this GPU: nvcc -arch=" + gpu_code{gpu.capability}.text();
+    const std::string rebuild = build_.kind != nullptr
+                                    ? ""
+                                    : "Build it again for this GPU" + toolkit_text(gpu) +
+                                          ": nvcc -arch=" + gpu_code{gpu.capability}.text();
     if (found == code_fit::none) {
       out_.add(
           "no_kernel_image", level,
@@ -116,12 +115,14 @@ class code_rules {
     }
   }
 
-  /// The toolkits that can target `gpu`: "11.8 or later", "9.0 to 12.9".
+  /// The toolkits that can target `gpu`, unless the build's own is one: ", with CUDA 9.0 to 12.9".
   [[nodiscard]] std::string toolkit_text(const known_gpu& gpu) const {
     const auto [first, last] = machine_.tables.toolkits_for(gpu.capability);
-    if (!first) return "of a release that knows it";
-    return first.text() +
-           (last.matches(machine_.tables.last_toolkit().cuda) ? " or later" : " to " + last.text());
+    if (!first) return ", with a CUDA that knows it";
+    const bool open_ended = last.matches(machine_.tables.last_toolkit().cuda);
+    const version own = build_.cuda;
+    if (own && !own.is_before(first) && (open_ended || !own.is_after(last))) return "";
+    return ", with CUDA " + first.text() + (open_ended ? " or later" : " to " + last.text());
   }
 
   [[nodiscard]] std::string holdings(const known_gpu& gpu) const {

@@ -83,12 +83,16 @@ class driver_rules {
             : !machine_.windows && packaged &&
                   kernel.first(1).is_before(machine_.tables.paired_driver(machine_.reported_cuda));
     bool consumer = false;
-    for (const known_gpu& gpu : machine_.gpus) consumer = consumer || gpu.consumer;
+    bool dropped = false;
+    for (const known_gpu& gpu : machine_.gpus) {
+      consumer = consumer || gpu.consumer;
+      dropped = dropped || known_machine<>::drops(library, gpu);
+    }
     const bool tried = driver_.start != cuda_start::unknown || driver_.error != 0;
     const bool refused =
         driver_.error == cu::compat_unsupported || (!tried && newer && packaged && consumer);
     const bool compatible =
-        newer && !consumer &&
+        newer && !consumer && !dropped &&
         (machine_.reported_cuda || driver_.path.find("compat") != std::string::npos);
 
     if (refused) {
@@ -147,6 +151,10 @@ class driver_rules {
             "CUDA does not start (error 802): the NVSwitch fabric is not ready.",
             "Start the Fabric Manager of the driver's own version: sudo systemctl start "
             "nvidia-fabricmanager");
+      case cu::invalid_ptx:
+        return out_.add("driver_error", severity::error,
+                        "The driver cannot compile the build's PTX (error 218).",
+                        "Build it with machine code for this GPU: nvcc -arch=native");
       case cu::no_jit_compiler:
         return out_.add(
             "driver_error", severity::error, "The driver's PTX compiler is missing (error 221).",
@@ -172,13 +180,18 @@ class driver_rules {
   /// Each branch of drivers knows only some families.
   void judge_support() {
     if (machine_.started()) return;
+    bool any_kept = false;
+    for (const known_gpu& gpu : machine_.used) {
+      any_kept = any_kept || !known_machine<>::drops(machine_.driver, gpu);
+    }
     for (const known_gpu& gpu : machine_.used) {
       const version branch = machine_.driver.first(1);
-      if (branch.is_after(gpu.family.last_driver) && !is_embedded(gpu.capability)) {
-        out_.add("driver_too_new", severity::error,
+      if (known_machine<>::drops(branch, gpu)) {
+        out_.add("driver_too_new", any_kept ? severity::warning : severity::error,
                  "Support for " + gpu.title + " ends with branch " + gpu.family.last_driver.text() +
                      ", and this is " + machine_.driver_text() + '.',
-                 driver_fix(machine_, {}));
+                 any_kept ? "Do without that GPU: the driver passes over it, and the others work."
+                          : driver_fix(machine_, {}));
       }
       if (branch.is_before(machine_.first_driver_for(gpu))) {
         out_.add("driver_too_old", severity::error,
@@ -216,13 +229,16 @@ class driver_rules {
 
   /// Where the mask's reading is in doubt, CUDA's own answer settles it.
   [[nodiscard]] bool hides_all() const {
-    return has_mask() && !machine_.has_no_gpu() && machine_.view.gpus.empty() &&
-           (machine_.view.exact || driver_.error != 0);
+    if (!has_mask() || machine_.has_no_gpu()) return false;
+    if (machine_.view.gpus.empty()) return machine_.view.exact || driver_.error != 0;
+    // With the GPUs unknown, any first entry but 0 may be out of range.
+    return !machine_.facts.gpus && driver_.error == cu::no_device &&
+           machine_.view.gpus[0].entry != "0";
   }
 
   void judge_mask() {
-    if (!has_mask() || machine_.has_no_gpu() || (!wanted_ && !machine_.shows_signs_of_gpu()))
-      return;
+    const bool matters = wanted_ || driver_.error != 0 || machine_.shows_signs_of_gpu();
+    if (!has_mask() || machine_.has_no_gpu() || !matters) return;
     const std::string mask =
         std::string(mask_variable) + '=' + quote(*machine_.facts.environment->mask);
     const std::string faults = join(machine_.view.warnings, "; ");
@@ -230,7 +246,8 @@ class driver_rules {
         machine_.windows ? "set CUDA_VISIBLE_DEVICES=" : "unset CUDA_VISIBLE_DEVICES";
     if (hides_all()) {
       // With no fault in it, it is one of the ways to ask for no GPU.
-      out_.add("mask_hides_all", faults.empty() ? severity::warning : severity::error,
+      const bool deliberate = faults.empty() && machine_.view.gpus.empty();
+      out_.add("mask_hides_all", deliberate ? severity::warning : severity::error,
                mask + " hides every GPU" + (faults.empty() ? "." : ": " + faults + '.'),
                "Name GPUs by their numbers from 0, or show them all: " + unset);
     } else if (!faults.empty()) {

@@ -25,8 +25,14 @@ REINS_LAZY void judge_missing(const std::vector<library_facts>& libraries, verdi
           true);
 }
 
+/// Whether other libraries are known to fail beside an older minor of this one.
+REINS_LAZY bool is_coupled(std::string_view name) {
+  return starts_with(name, "libcudnn") || starts_with(name, "libnvJitLink") ||
+         starts_with(name, "libcublas") || starts_with(name, "libnccl");
+}
+
 /// Each library that the loader picks in place of the build's own. `older` is how grave an older
-/// minor is.
+/// minor of a coupled one is.
 REINS_LAZY void judge_shadows(const std::vector<library_facts>& libraries, severity older,
                               verdicts<>& out) {
   for (const library_facts& library : libraries) {
@@ -39,7 +45,7 @@ REINS_LAZY void judge_shadows(const std::vector<library_facts>& libraries, sever
     const bool by_variable = preloaded || library.origin == "LD_LIBRARY_PATH";
     out.add("library_shadowed",
             picked[0] != own[0] ? severity::error
-            : breaks            ? older
+            : breaks            ? (is_coupled(library.name) ? older : severity::warning)
                                 : severity::note,
             "The loader picks " + name + ' ' + picked.text() +
                 (by_variable ? " from " + library.origin : "") +
@@ -100,7 +106,11 @@ class library_rules {
         machine_.toolkit[0] == build_.cuda[0] &&
         (by_major || (build_.is(framework_id::paddle) ? !machine_.toolkit.is_before(build_.cuda)
                                                       : machine_.toolkit.matches(build_.cuda)));
-    if (fits) return;
+    // TensorFlow needs cuSOLVER, whose name changed between 11.0 and 11.1.
+    const version first(known_machine<>::first_compatible_major, 0);
+    const bool renamed = build_.is(framework_id::tensorflow) && machine_.toolkit.size() > 1 &&
+                         machine_.toolkit.matches(first) != build_.cuda.matches(first);
+    if (fits && !renamed) return;
     if (build_.libraries == library_source::either) {
       out_.unchecked.push_back(
           "whether the build has NVIDIA's wheels, without which the system's CUDA " +
@@ -143,7 +153,9 @@ class library_rules {
         needs_same_minor() || compiled.size() == 1
             ? compiled.text()
             : compiled.text() + " or a later " + compiled.first(1).text() + ".x";
-    out_.add("cudnn_mismatch", may_have_own ? severity::warning : severity::error,
+    // Paddle itself only warns of an older minor.
+    const bool tolerated = build_.is(framework_id::paddle) && found[0] == compiled[0];
+    out_.add("cudnn_mismatch", may_have_own || tolerated ? severity::warning : severity::error,
              build_.title + " needs cuDNN " + wanted + ", and " +
                  (certain ? "loads " : "the system has ") + found.text() +
                  (may_have_own ? ", which it uses unless it has NVIDIA's wheels." : "."),

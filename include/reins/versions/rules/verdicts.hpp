@@ -65,6 +65,8 @@ REINS_LAZY std::string unchecked_text(const verdicts<>& judged) {
 /// How to get a driver of at least `needed`, which may be unknown, that every GPU can take. It
 /// names none where there is none.
 REINS_LAZY std::string driver_fix(const known_machine<>& machine, version needed) {
+  if (machine.is_jetson())
+    return "A Jetson's driver comes with JetPack: install a release with that CUDA.";
   // The last branch for the most families, and the first for CUDA 13.
   constexpr version usual(580);
   for (const known_gpu& gpu : machine.gpus) {
