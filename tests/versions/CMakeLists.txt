@@ -1,10 +1,13 @@
-add_executable(version_tests advise_test.cpp diagnose_test.cpp tables_test.cpp)
-target_link_libraries(version_tests PRIVATE reins_test_data)
-reins_add_tests(version_tests)
+# These test pure functions, and start no thread.
+if(NOT REINS_SANITIZE STREQUAL thread)
+  add_executable(version_tests advise_test.cpp diagnose_test.cpp tables_test.cpp)
+  target_link_libraries(version_tests PRIVATE reins_test_data)
+  reins_add_tests(version_tests)
 
-add_executable(parser_tests binary_test.cpp fuzz_test.cpp)
-target_link_libraries(parser_tests PRIVATE reins_test_main)
-reins_add_tests(parser_tests)
+  add_executable(parser_tests binary_test.cpp fuzz_test.cpp)
+  target_link_libraries(parser_tests PRIVATE reins_test_main)
+  reins_add_tests(parser_tests)
+endif()
 
 if(NOT REINS_PATH_STAND_IN)
   message(WARNING "The probes' tests are left out: they need cuda.h and nvml.h")

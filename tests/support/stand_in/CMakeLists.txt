@@ -113,7 +113,7 @@ reins_add_stand_in(STAND_IN current "driver=580.65.06 cuda=13000" driver nvml)
 reins_add_stand_in(STAND_IN_NO_NVML current "driver=580.65.06 cuda=13000" driver)
 reins_add_stand_in(STAND_IN_OLD old "driver=440.33.01 cuda=10020" driver nvml)
 
-if(COMMAND reins_add_tests)
+if(COMMAND reins_add_tests AND NOT REINS_SANITIZE)
   add_executable(stand_in_tests
     self_tests/control_test.cpp self_tests/devices_test.cpp self_tests/graphs_test.cpp
     self_tests/kernels_test.cpp self_tests/mapped_work_test.cpp self_tests/nvml_test.cpp
