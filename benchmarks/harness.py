@@ -98,9 +98,9 @@ def summary(samples: Sequence[float]) -> str:
     return f"{median:.2f} ({low:.2f} to {high:.2f})"
 
 
-def mean_ratio(runs: Runs, baseline: Runs) -> str:
-    """The geometric mean of the speed ratios, and two standard errors."""
-    logs = [math.log(ratio) for ratio in ratios(runs, baseline)]
+def mean_ratio(runs: Runs, baseline: Runs, key: str = "speed") -> str:
+    """The geometric mean of the ratios, and two standard errors."""
+    logs = [math.log(ratio) for ratio in ratios(runs, baseline, key)]
     mean = math.exp(statistics.fmean(logs))
     return f"{mean:.2f} ± {2 * mean * statistics.stdev(logs) / math.sqrt(len(logs)):.2f}"
 

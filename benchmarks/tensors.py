@@ -71,7 +71,7 @@ class _Training:
         self.result = {
             "speed": 1 / self._seconds,
             "faults": usage.ru_minflt + usage.ru_majflt,
-            "resident": usage.ru_maxrss / 1024,
+            "resident": usage.ru_maxrss,
         }
 
 
@@ -111,8 +111,7 @@ def _rows(
             name, way, f"{min(faults):.0f} to {max(faults):.0f}",
             f"{statistics.geometric_mean(ratios(runs[STOCK], own, 'faults')):.1f}",
             mean_ratio(own, runs[STOCK]), mean_ratio(own, runs[MIMALLOC]),
-            f"{statistics.median(values(own, 'resident')):.0f}",
-            f"{max(ratios(own, runs[STOCK], 'resident')):.2f}", f"{equal[way]} of {rounds}",
+            mean_ratio(own, runs[STOCK], "resident"), f"{equal[way]} of {rounds}",
         ])  # fmt: skip
     return rows
 
@@ -153,9 +152,9 @@ def cpu_memory(folder: Path, rounds: int) -> str:
     if not mimalloc:
         return "Not run: libmimalloc.so.2 was not found."
     preload = {"LD_PRELOAD": mimalloc}
-    rows = _text_cnn(folder / "bin" / "text_cnn", max(2, rounds // 5), preload)
+    rows = _text_cnn(folder / "bin" / "text_cnn", max(2, rounds // 7), preload)
     for build in builds(folder):
-        rows += _mlp(build.program, f"MLP, {build.name}", max(2, rounds // 4), preload)
+        rows += _mlp(build.program, f"MLP, {build.name}", max(2, rounds // 5), preload)
     heading = ["Model", "Allocator", "Faults, thousands", "Times fewer", "Speed over stock"]
-    more = ["Over mimalloc", "Peak MiB", "Over stock, at most", "Same result"]
+    more = ["Over mimalloc", "Peak resident over stock", "Same result"]
     return table([*heading, *more], rows)
