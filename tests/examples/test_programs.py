@@ -78,7 +78,9 @@ def test_only_a_terminal_gets_the_redrawn_bar(wgan_gp):
 
 def test_cuda_without_a_gpu_is_an_error(program):
     program.env["CUDA_VISIBLE_DEVICES"] = ""
-    assert "--device cuda: LibTorch finds no GPU" in program.run("--device", "cuda", status=1)
+    output = program.run("--device", "cuda", status=1)
+    # A CUDA build with no driver is diagnosed before LibTorch is asked.
+    assert "driver_missing" in output or "--device cuda: LibTorch finds no GPU" in output
     assert "device: cpu" in program.run("--device", "auto")
 
 

@@ -19,10 +19,27 @@ constexpr const char* part_variable = "TEST_ISOLATED_PART";
 constexpr unsigned seconds_allowed = 60;
 
 bool steers_a_runtime(std::string_view entry) {
-  static const std::vector<std::string_view> prefixes{
-      "OMP_", "GOMP_", "KMP_", "MKL_", "OPENBLAS_NUM", "OPENBLAS_THREAD", "GOTO_", "BLIS_", "OPENCV",
-      "REINS_THREADS", "REINS_DISABLE", "REINS_WAIT", "SLURM_", "PBS_", "LSB_", "NCPUS", "NSLOTS", "PE_",
-      "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "PYTORCH_"};
+  static const std::vector<std::string_view> prefixes{"OMP_",
+                                                      "GOMP_",
+                                                      "KMP_",
+                                                      "MKL_",
+                                                      "OPENBLAS_NUM",
+                                                      "OPENBLAS_THREAD",
+                                                      "GOTO_",
+                                                      "BLIS_",
+                                                      "OPENCV",
+                                                      "REINS_THREADS",
+                                                      "REINS_DISABLE",
+                                                      "REINS_WAIT",
+                                                      "SLURM_",
+                                                      "PBS_",
+                                                      "LSB_",
+                                                      "NCPUS",
+                                                      "NSLOTS",
+                                                      "PE_",
+                                                      "CUDA_VISIBLE_DEVICES",
+                                                      "CUDA_DEVICE_ORDER",
+                                                      "PYTORCH_"};
   return std::any_of(prefixes.begin(), prefixes.end(), [entry](std::string_view prefix) {
     return entry.substr(0, prefix.size()) == prefix;
   });

@@ -18,7 +18,7 @@ namespace detail {
 
 /// Yielding is still a busy loop, so whatever is to be quiet blocks.
 REINS_LAZY unsigned schedule_for(wait_mode mode) {
-  return mode == wait_mode::spin ? cu::schedule_spin : cu::schedule_blocking;
+  return mode == wait_mode::spin ? unsigned{cu::schedule_spin} : unsigned{cu::schedule_blocking};
 }
 
 /// The flag of the GPU's primary context, which the runtime and every framework use. Neither
