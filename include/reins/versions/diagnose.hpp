@@ -166,7 +166,7 @@ class diagnosis {
                        build_->kind->name;
     }
     if (fix.empty()) return package;
-    const std::string first = without_command(fix);
+    std::string first = without_command(fix);
     if (first.back() != '.') return first;  // It ends in a command that is the smaller step.
     return first + (starts_with(fix, "No ") ? " I" : " Or i") + package.substr(1);
   }
