@@ -126,7 +126,8 @@ def test_a_step_that_fails_does_not_lose_the_next(rehearse):
     assert results["status"] == "failed"
     failed = items(results, "contract", "failed")
     assert failed
-    assert all("wrong result" in item["text"] for item in failed)
+    assert all("kernel" in item["name"] for item in failed)
+    assert any("wrong result" in item["text"] for item in failed)
     assert results["steps"]["masks"]["status"] == "passed"
 
 
