@@ -19,9 +19,7 @@ add_executable(memory_tests
   reports_test.cpp
   streams_test.cpp
   whole_process_test.cpp)
-target_link_libraries(memory_tests PRIVATE reins_test_support reins_stand_in_paths reins_cuda_headers)
-target_compile_definitions(memory_tests PRIVATE
-  REINS_DEFAULT_DATA_DIR="${PROJECT_SOURCE_DIR}/../shared")
+target_link_libraries(memory_tests PRIVATE reins_test_data reins_stand_in_paths reins_cuda_headers)
 reins_add_tests(memory_tests)
 
 # A bad free is handled by NDEBUG, so each plug-in fixes that whatever the build's type.

@@ -2,11 +2,11 @@
 #include <malloc.h>
 
 #include <algorithm>
-#include <fstream>
 #include <vector>
 
 #include "memory/any_arena.hpp"
 #include "memory/driver_side.hpp"
+#include "support/csv.hpp"
 
 using namespace support;
 
@@ -34,16 +34,13 @@ struct trace {
   }
 };
 
-/// From rows of "op,id,bytes,stream".
-trace read_trace(const std::string& path) {
-  std::ifstream file(path);
+/// `name` is a file in REINS_DATA_DIR.
+trace read_trace(const std::string& name) {
   trace read;
   std::size_t live = 0;
-  std::string line;
-  for (std::getline(file, line); std::getline(file, line);) {
-    const std::size_t id = line.find(',') + 1;
-    const operation each{line[0] == 'f', std::stoul(line.substr(id)),
-                         std::stoul(line.substr(line.find(',', id) + 1))};
+  for (const csv_row& row : read_data(name)) {
+    const operation each{row.at("op") == "free", std::stoul(row.at("id")),
+                         std::stoul(row.at("bytes"))};
     read.operations.push_back(each);
     live = each.frees ? live - each.bytes : live + each.bytes;
     read.peak_live = std::max(read.peak_live, live);
@@ -101,12 +98,11 @@ TEST_CASE("a repeating step makes no driver call once it is warm") {
 }
 
 TEST_CASE("each real trace fits 1.02 times its peak, growing from nothing", "[tensorflow#6111]") {
-  const std::string folder = variable("REINS_DATA_DIR").value_or(REINS_DEFAULT_DATA_DIR);
   for (const char* const name :
        {"hta_timeline", "lm_train_ctx1024", "lm_train_ctx128", "lm_varlen_spliced",
         "opt_zo_finetune", "resnet50_v100", "somas_pangu_2.6b"}) {
-    const std::string file = folder + "/traces/" + name + ".csv";
-    if (!required(std::ifstream(file).is_open(), "the traces in REINS_DATA_DIR")) return;
+    const std::string file = std::string("traces/") + name + ".csv";
+    if (!open_data(file).is_open()) return;
     on_stand_in("count=1;gpu0.total_mib=40000", {"TRACE=" + file}, [&] {
       const trace real = read_trace(file);
       const std::size_t limit = real.peak_live + real.peak_live / 50;

@@ -16,10 +16,17 @@ namespace support {
 /// Cells by their headings.
 using csv_row = std::map<std::string, std::string>;
 
+/// Not open, and the test is skipped, if the file is not there.
+inline std::ifstream open_data(const std::string& name) {
+  std::ifstream file(variable("REINS_DATA_DIR").value_or(REINS_DEFAULT_DATA_DIR) + '/' + name);
+  required(file.is_open(), name + " in REINS_DATA_DIR");
+  return file;
+}
+
 /// Empty, and the test is skipped, if the file is not there.
 inline std::vector<csv_row> read_data(const std::string& name) {
-  std::ifstream file(variable("REINS_DATA_DIR").value_or(REINS_DEFAULT_DATA_DIR) + '/' + name);
-  if (!required(file.is_open(), name + " in REINS_DATA_DIR")) return {};
+  std::ifstream file = open_data(name);
+  if (!file.is_open()) return {};
 
   using lines = std::vector<std::vector<std::string>>;
   const std::string text{std::istreambuf_iterator<char>(file), {}};
