@@ -56,5 +56,5 @@ endif()
 
 add_subdirectory(quickstart)
 add_subdirectory(cuda_cnn)
-add_subdirectory(reins)
+add_subdirectory(${PROJECT_SOURCE_DIR}/tools/reins reins)
 add_dependencies(examples quickstart reins_cli)

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <random>
 
-#include <reins/os/threads.hpp>
+#include <reins/detail/os/threads.hpp>
 
 namespace bench {
 namespace {

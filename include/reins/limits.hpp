@@ -7,15 +7,15 @@
 #include <string>
 
 #include "core/context.hpp"
-#include "core/count.hpp"
+#include "detail/core/count.hpp"
 #include "core/error.hpp"
 #include "core/policy.hpp"
 #include "core/report.hpp"
 #include "cpu/available.hpp"
-#include "cpu/waits.hpp"
+#include "detail/runtimes/waits.hpp"
 #include "gpu/index.hpp"
-#include "gpu/scheduling.hpp"
-#include "os/environment.hpp"
+#include "detail/driver/scheduling.hpp"
+#include "detail/os/environment.hpp"
 
 REINS_NAMESPACE_BEGIN
 

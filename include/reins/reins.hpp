@@ -33,7 +33,7 @@
 #include "memory/host_memory.hpp"
 #include "memory/pinned_memory.hpp"
 #include "memory/resource.hpp"
-#include "os/environment.hpp"
+#include "detail/os/environment.hpp"
 #include "share/fair_share.hpp"
 #include "share/per_rank.hpp"
 #include "versions/advise.hpp"

@@ -1,6 +1,6 @@
 #include <chrono>
 
-#include <reins/core/spin_budget.hpp>
+#include <reins/detail/core/spin_budget.hpp>
 #include <reins/core/wait.hpp>
 
 #include "support/catch.hpp"

@@ -1,6 +1,6 @@
 # reins.exe, and the tests of `reins run` and `reins top` in tests/cli/windows/.
 
-add_subdirectory(${PROJECT_SOURCE_DIR}/examples/reins reins)
+add_subdirectory(${PROJECT_SOURCE_DIR}/tools/reins reins)
 target_link_options(reins_cli PRIVATE -s)  # Wine would read its symbols at each start.
 
 foreach(name child parent)

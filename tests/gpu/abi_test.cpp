@@ -12,8 +12,8 @@
 #include <cstddef>
 #include <type_traits>
 
-#include <reins/gpu/cuda_abi.hpp>
-#include <reins/gpu/nvml_abi.hpp>
+#include <reins/detail/driver/cuda_abi.hpp>
+#include <reins/detail/driver/nvml_abi.hpp>
 
 #include "support/observe.hpp"
 #include "support/system/driver_files.hpp"

@@ -1,4 +1,4 @@
-#include <reins/gpu/selection.hpp>
+#include <reins/detail/mask/selection.hpp>
 
 #include "gpu/machines.hpp"
 #include "support/observe.hpp"

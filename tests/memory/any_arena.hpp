@@ -9,7 +9,7 @@
 
 #include <reins/core/error.hpp>
 #include <reins/core/report.hpp>
-#include <reins/gpu/cuda_abi.hpp>
+#include <reins/detail/driver/cuda_abi.hpp>
 #include <reins/memory/graph_memory.hpp>
 #include <reins/memory/limit.hpp>
 #include <reins/memory/stats.hpp>

@@ -1,5 +1,5 @@
 // The host's total, under cgroups that are only fixtures.
-#include <reins/os/ram.hpp>
+#include <reins/detail/os/ram.hpp>
 
 #include "support/fake_machine.hpp"
 #include "support/sizes.hpp"

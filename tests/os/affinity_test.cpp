@@ -1,4 +1,4 @@
-#include <reins/os/affinity.hpp>
+#include <reins/detail/os/affinity.hpp>
 
 #include "support/observe.hpp"
 

@@ -1,6 +1,6 @@
 #include <sys/stat.h>
 
-#include <reins/os/cpu_quota.hpp>
+#include <reins/detail/os/cpu_quota.hpp>
 
 #include "support/fake_machine.hpp"
 #include "support/observe.hpp"

@@ -1,7 +1,7 @@
 #include <chrono>
 #include <csignal>
 
-#include <reins/os/child.hpp>
+#include <reins/detail/os/child.hpp>
 
 #include "support/observe.hpp"
 

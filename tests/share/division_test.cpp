@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include <reins/share/division.hpp>
+#include <reins/detail/share/division.hpp>
 
 #include "support/catch.hpp"
 

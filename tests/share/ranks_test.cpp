@@ -2,7 +2,7 @@
 #include <vector>
 
 #include <reins/share/launchers.hpp>
-#include <reins/share/rank_cpus.hpp>
+#include <reins/detail/share/rank_cpus.hpp>
 
 #include "support/observe.hpp"
 

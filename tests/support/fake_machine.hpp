@@ -5,7 +5,7 @@
 #include <fstream>
 #include <string>
 
-#include <reins/os/cpu_quota.hpp>
+#include <reins/detail/os/cpu_quota.hpp>
 
 #include "support/catch.hpp"
 #include "support/scratch_folder.hpp"

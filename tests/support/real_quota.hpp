@@ -6,7 +6,7 @@
 #include <string>
 #include <system_error>
 
-#include <reins/os/cgroup.hpp>
+#include <reins/detail/os/cgroup.hpp>
 
 #include "support/isolated.hpp"
 

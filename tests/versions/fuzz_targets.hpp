@@ -4,7 +4,7 @@
 
 #include <cstdint>
 #include <reins/core/size.hpp>
-#include <reins/core/version.hpp>
+#include <reins/detail/core/version.hpp>
 #include <reins/gpu/mask.hpp>
 #include <reins/memory/limit.hpp>
 #include <reins/versions/binary.hpp>

@@ -1,6 +1,6 @@
 // What is read from files alone, on made-up machines.
-#include <reins/versions/host.hpp>
-#include <reins/versions/toolkit.hpp>
+#include <reins/detail/probes/host.hpp>
+#include <reins/detail/probes/toolkit.hpp>
 
 #include "support/fake_machine.hpp"
 

@@ -1,8 +1,8 @@
 // The running program as a build. Those in programs/ describe themselves.
 #include <filesystem>
 
-#include <reins/versions/program.hpp>
-#include <reins/versions/toolkit.hpp>
+#include <reins/detail/probes/program.hpp>
+#include <reins/detail/probes/toolkit.hpp>
 
 #include "support/observe.hpp"
 #include "versions/probe_support.hpp"

@@ -1,6 +1,6 @@
 // What is read from Windows' files, and said of its snapshots. These run on any system.
 #include <reins/versions/binary.hpp>
-#include <reins/versions/toolkit.hpp>
+#include <reins/detail/probes/toolkit.hpp>
 
 #include "versions/made_folder.hpp"
 #include "versions/made_gpu_code.hpp"

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "driver_guard.hpp"
+#include "../detail/core/driver_guard.hpp"
 #include "error.hpp"
-#include "sharing.hpp"
+#include "../detail/core/sharing.hpp"
 #include "time.hpp"
 
 REINS_NAMESPACE_BEGIN

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "text.hpp"
+#include "../detail/core/text.hpp"
 
 REINS_NAMESPACE_BEGIN
 

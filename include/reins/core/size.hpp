@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "error.hpp"
-#include "text.hpp"
+#include "../detail/core/text.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {

@@ -7,7 +7,7 @@
 
 #include "error.hpp"
 #include "plan.hpp"
-#include "text.hpp"
+#include "../detail/core/text.hpp"
 #include "time.hpp"
 
 REINS_NAMESPACE_BEGIN

@@ -7,13 +7,13 @@
 #include <type_traits>
 #include <vector>
 
-#include "../core/count.hpp"
-#include "../core/text.hpp"
-#include "../os/affinity.hpp"
-#include "../os/cpu_quota.hpp"
-#include "../os/process.hpp"
-#include "grants.hpp"
-#include "places.hpp"
+#include "../detail/core/count.hpp"
+#include "../detail/core/text.hpp"
+#include "../detail/os/affinity.hpp"
+#include "../detail/os/cpu_quota.hpp"
+#include "../detail/os/process.hpp"
+#include "../detail/cpu/grants.hpp"
+#include "../detail/cpu/places.hpp"
 
 REINS_NAMESPACE_BEGIN
 

@@ -8,9 +8,9 @@
 
 #include "../core/error.hpp"
 #include "../core/time.hpp"
-#include "../os/native_thread.hpp"
-#include "pool/dispatcher.hpp"
-#include "pool/task.hpp"
+#include "../detail/os/native_thread.hpp"
+#include "../detail/pool/dispatcher.hpp"
+#include "../detail/pool/task.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {

@@ -9,11 +9,11 @@
 
 #include "../core/error.hpp"
 #include "../core/policy.hpp"
-#include "../os/affinity.hpp"
-#include "../os/threads.hpp"
-#include "../os/topology.hpp"
-#include "discovery.hpp"
-#include "places.hpp"
+#include "../detail/os/affinity.hpp"
+#include "../detail/os/threads.hpp"
+#include "../detail/os/topology.hpp"
+#include "../detail/runtimes/discovery.hpp"
+#include "../detail/cpu/places.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {

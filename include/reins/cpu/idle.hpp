@@ -12,10 +12,10 @@
 #include <utility>
 #include <vector>
 
-#include "../os/fork.hpp"
-#include "../os/futex.hpp"
-#include "../os/libraries.hpp"
-#include "discovery.hpp"
+#include "../detail/os/fork.hpp"
+#include "../detail/os/futex.hpp"
+#include "../detail/os/libraries.hpp"
+#include "../detail/runtimes/discovery.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {

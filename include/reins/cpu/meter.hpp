@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "../core/time.hpp"
-#include "../os/cpu_quota.hpp"
-#include "../os/threads.hpp"
+#include "../detail/os/cpu_quota.hpp"
+#include "../detail/os/threads.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {

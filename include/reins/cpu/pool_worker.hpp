@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "../core/error.hpp"
-#include "../os/affinity.hpp"
-#include "../os/native_thread.hpp"
+#include "../detail/os/affinity.hpp"
+#include "../detail/os/native_thread.hpp"
 
 REINS_NAMESPACE_BEGIN
 

@@ -9,10 +9,10 @@
 #include <utility>
 #include <vector>
 
-#include "../core/count.hpp"
+#include "../detail/core/count.hpp"
 #include "future.hpp"
 #include "idle.hpp"
-#include "pool/indices.hpp"
+#include "../detail/pool/indices.hpp"
 
 REINS_NAMESPACE_BEGIN
 

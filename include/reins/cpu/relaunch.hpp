@@ -7,13 +7,13 @@
 
 #include "../core/error.hpp"
 #include "../core/policy.hpp"
-#include "../os/process.hpp"
-#include "budget.hpp"
-#include "discovery.hpp"
-#include "places.hpp"
-#include "relaunch_mark.hpp"
-#include "variables.hpp"
-#include "waits.hpp"
+#include "../detail/os/process.hpp"
+#include "../detail/cpu/budget.hpp"
+#include "../detail/runtimes/discovery.hpp"
+#include "../detail/cpu/places.hpp"
+#include "../detail/cpu/relaunch_mark.hpp"
+#include "../detail/runtimes/variables.hpp"
+#include "../detail/runtimes/waits.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {

@@ -11,16 +11,16 @@
 #include <utility>
 #include <vector>
 
-#include "../core/count.hpp"
+#include "../detail/core/count.hpp"
 #include "../core/error.hpp"
 #include "../core/wait.hpp"
-#include "../os/topology.hpp"
+#include "../detail/os/topology.hpp"
 #include "available.hpp"
-#include "budget.hpp"
+#include "../detail/cpu/budget.hpp"
 #include "future.hpp"
-#include "places.hpp"
-#include "pool/dispatcher.hpp"
-#include "pool/indices.hpp"
+#include "../detail/cpu/places.hpp"
+#include "../detail/pool/dispatcher.hpp"
+#include "../detail/pool/indices.hpp"
 #include "pool_worker.hpp"
 #include "wait_in_force.hpp"
 

@@ -7,12 +7,12 @@
 #include <type_traits>
 #include <vector>
 
-#include "../core/count.hpp"
+#include "../detail/core/count.hpp"
 #include "../core/policy.hpp"
 #include "available.hpp"
-#include "budget.hpp"
-#include "budget_tuner.hpp"
-#include "variables.hpp"
+#include "../detail/cpu/budget.hpp"
+#include "../detail/runtimes/budget_tuner.hpp"
+#include "../detail/runtimes/variables.hpp"
 
 REINS_NAMESPACE_BEGIN
 

@@ -8,9 +8,9 @@
 #include <string_view>
 
 #include "../core/error.hpp"
-#include "../core/text.hpp"
+#include "../detail/core/text.hpp"
 #include "../core/wait.hpp"
-#include "../os/environment.hpp"
+#include "../detail/os/environment.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {

@@ -6,9 +6,9 @@
 #include <utility>
 #include <vector>
 
-#include "../os/environment.hpp"
+#include "../detail/os/environment.hpp"
 #include "info.hpp"
-#include "nvml.hpp"
+#include "../detail/driver/nvml.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {

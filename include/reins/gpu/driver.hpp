@@ -5,10 +5,10 @@
 #include <stdexcept>
 #include <string>
 
-#include "../core/version.hpp"
-#include "../os/platform.hpp"
-#include "../os/shared_library.hpp"
-#include "cuda_abi.hpp"
+#include "../detail/core/version.hpp"
+#include "../detail/os/platform.hpp"
+#include "../detail/os/shared_library.hpp"
+#include "../detail/driver/cuda_abi.hpp"
 
 REINS_NAMESPACE_BEGIN
 

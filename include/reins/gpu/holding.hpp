@@ -6,8 +6,8 @@
 #include <string>
 
 #include "../core/size.hpp"
-#include "../os/gpu_host.hpp"
-#include "../os/process.hpp"
+#include "../detail/os/gpu_host.hpp"
+#include "../detail/os/process.hpp"
 #include "devices.hpp"
 #include "start.hpp"
 #include "view.hpp"

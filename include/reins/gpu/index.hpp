@@ -5,7 +5,7 @@
 #include <string>
 #include <type_traits>
 
-#include "../core/count.hpp"
+#include "../detail/core/count.hpp"
 #include "../core/error.hpp"
 
 REINS_NAMESPACE_BEGIN

@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "../core/text.hpp"
-#include "../core/version.hpp"
+#include "../detail/core/text.hpp"
+#include "../detail/core/version.hpp"
 #include "devices.hpp"
 #include "info.hpp"
 

@@ -9,7 +9,7 @@
 #include "../core/policy.hpp"
 #include "driver.hpp"
 #include "index.hpp"
-#include "scheduling.hpp"
+#include "../detail/driver/scheduling.hpp"
 #include "view.hpp"
 
 REINS_NAMESPACE_BEGIN

@@ -9,11 +9,11 @@
 #include <utility>
 #include <vector>
 
-#include "../core/text.hpp"
+#include "../detail/core/text.hpp"
 #include "../core/time.hpp"
-#include "../core/version.hpp"
-#include "../os/child.hpp"
-#include "../os/environment.hpp"
+#include "../detail/core/version.hpp"
+#include "../detail/os/child.hpp"
+#include "../detail/os/environment.hpp"
 #include "devices.hpp"
 #include "driver.hpp"
 #include "mask.hpp"

@@ -7,12 +7,12 @@
 #include <type_traits>
 #include <vector>
 
-#include "../core/count.hpp"
+#include "../detail/core/count.hpp"
 #include "../core/policy.hpp"
 #include "driver.hpp"
 #include "index.hpp"
-#include "mask_in_force.hpp"
-#include "request.hpp"
+#include "../detail/mask/mask_in_force.hpp"
+#include "../detail/mask/request.hpp"
 
 REINS_NAMESPACE_BEGIN
 

@@ -6,10 +6,10 @@
 #include "../core/error.hpp"
 #include "../core/time.hpp"
 #include "../core/wait.hpp"
-#include "../cpu/polling.hpp"
+#include "../detail/cpu/polling.hpp"
 #include "../cpu/wait_in_force.hpp"
 #include "driver.hpp"
-#include "scheduling.hpp"
+#include "../detail/driver/scheduling.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {

@@ -10,14 +10,14 @@
 #include <utility>
 
 #include "../core/report.hpp"
-#include "../os/bits.hpp"
-#include "../os/native_thread.hpp"
+#include "../detail/os/bits.hpp"
+#include "../detail/os/native_thread.hpp"
 #include "custom_memory.hpp"
-#include "engine.hpp"
+#include "../detail/arena/engine.hpp"
 #include "graph_memory.hpp"
 #include "limit.hpp"
 #include "options.hpp"
-#include "out_of_memory_hook.hpp"
+#include "../detail/arena/out_of_memory_hook.hpp"
 #include "stats.hpp"
 
 REINS_NAMESPACE_BEGIN

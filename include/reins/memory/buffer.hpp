@@ -8,9 +8,9 @@
 #include <type_traits>
 #include <utility>
 
-#include "../core/count.hpp"
+#include "../detail/core/count.hpp"
 #include "../core/error.hpp"
-#include "../gpu/cuda_abi.hpp"
+#include "../detail/driver/cuda_abi.hpp"
 #include "options.hpp"
 
 REINS_NAMESPACE_BEGIN

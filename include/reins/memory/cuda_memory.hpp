@@ -10,10 +10,10 @@
 
 #include "../gpu/holding.hpp"
 #include "../gpu/index.hpp"
-#include "blocks.hpp"
-#include "cuda_order.hpp"
-#include "cuda_range.hpp"
-#include "source.hpp"
+#include "../detail/arena/blocks.hpp"
+#include "../detail/arena/cuda_order.hpp"
+#include "../detail/arena/cuda_range.hpp"
+#include "../detail/arena/source.hpp"
 
 REINS_NAMESPACE_BEGIN
 

@@ -15,7 +15,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "source.hpp"
+#include "../detail/arena/source.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {

@@ -8,10 +8,10 @@
 #include <string>
 #include <type_traits>
 
-#include "../os/pages.hpp"
-#include "../os/ram.hpp"
-#include "blocks.hpp"
-#include "source.hpp"
+#include "../detail/os/pages.hpp"
+#include "../detail/os/ram.hpp"
+#include "../detail/arena/blocks.hpp"
+#include "../detail/arena/source.hpp"
 
 REINS_NAMESPACE_BEGIN
 

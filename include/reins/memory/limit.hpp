@@ -8,10 +8,10 @@
 #include <string>
 #include <string_view>
 
-#include "../core/count.hpp"
+#include "../detail/core/count.hpp"
 #include "../core/error.hpp"
 #include "../core/size.hpp"
-#include "../core/text.hpp"
+#include "../detail/core/text.hpp"
 
 REINS_NAMESPACE_BEGIN
 

@@ -7,12 +7,12 @@
 #include <string>
 #include <type_traits>
 
-#include "../core/count.hpp"
+#include "../detail/core/count.hpp"
 #include "../core/error.hpp"
 #include "../core/time.hpp"
-#include "../os/bits.hpp"
-#include "../os/processor.hpp"
-#include "../os/threads.hpp"
+#include "../detail/os/bits.hpp"
+#include "../detail/os/processor.hpp"
+#include "../detail/os/threads.hpp"
 
 REINS_NAMESPACE_BEGIN
 

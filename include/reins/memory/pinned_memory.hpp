@@ -7,7 +7,7 @@
 #include <type_traits>
 
 #include "../gpu/index.hpp"
-#include "cuda_order.hpp"
+#include "../detail/arena/cuda_order.hpp"
 #include "host_memory.hpp"
 
 REINS_NAMESPACE_BEGIN

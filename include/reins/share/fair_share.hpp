@@ -8,9 +8,9 @@
 #include "../core/error.hpp"
 #include "../core/policy.hpp"
 #include "../cpu/relaunch.hpp"
-#include "implied_budget.hpp"
+#include "../detail/share/implied_budget.hpp"
 #include "leases.hpp"
-#include "share_in_force.hpp"
+#include "../detail/share/share_in_force.hpp"
 
 REINS_NAMESPACE_BEGIN
 

@@ -8,10 +8,10 @@
 #include <string_view>
 #include <vector>
 
-#include "../core/count.hpp"
+#include "../detail/core/count.hpp"
 #include "../core/error.hpp"
-#include "../core/text.hpp"
-#include "../os/environment.hpp"
+#include "../detail/core/text.hpp"
+#include "../detail/os/environment.hpp"
 
 REINS_NAMESPACE_BEGIN
 

@@ -9,12 +9,12 @@
 #include <utility>
 #include <vector>
 
-#include "../core/count.hpp"
-#include "../core/text.hpp"
-#include "../os/environment.hpp"
-#include "../os/locked_files.hpp"
-#include "../os/other_processes.hpp"
-#include "division.hpp"
+#include "../detail/core/count.hpp"
+#include "../detail/core/text.hpp"
+#include "../detail/os/environment.hpp"
+#include "../detail/os/locked_files.hpp"
+#include "../detail/os/other_processes.hpp"
+#include "../detail/share/division.hpp"
 
 REINS_NAMESPACE_BEGIN
 

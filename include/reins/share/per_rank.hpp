@@ -4,9 +4,9 @@
 #include <memory>
 
 #include "../core/policy.hpp"
-#include "implied_budget.hpp"
+#include "../detail/share/implied_budget.hpp"
 #include "launchers.hpp"
-#include "rank_in_force.hpp"
+#include "../detail/share/rank_in_force.hpp"
 
 REINS_NAMESPACE_BEGIN
 

@@ -7,8 +7,8 @@
 #include <string_view>
 
 #include "../core/error.hpp"
-#include "chooser.hpp"
-#include "rules/driver.hpp"
+#include "../detail/advice/chooser.hpp"
+#include "../detail/rules/driver.hpp"
 #include "snapshot.hpp"
 
 REINS_NAMESPACE_BEGIN

@@ -8,15 +8,15 @@
 #include <vector>
 
 #include "../core/error.hpp"
-#include "../core/version.hpp"
-#include "../os/binary_file.hpp"
-#include "../os/file.hpp"
-#include "../os/platform.hpp"
-#include "binary/elf_file.hpp"
-#include "binary/fat_binary.hpp"
-#include "binary/load_order.hpp"
-#include "binary/nvidia_library.hpp"
-#include "binary/pe_file.hpp"
+#include "../detail/core/version.hpp"
+#include "../detail/os/binary_file.hpp"
+#include "../detail/os/file.hpp"
+#include "../detail/os/platform.hpp"
+#include "../detail/binary/elf_file.hpp"
+#include "../detail/binary/fat_binary.hpp"
+#include "../detail/binary/load_order.hpp"
+#include "../detail/binary/nvidia_library.hpp"
+#include "../detail/binary/pe_file.hpp"
 #include "snapshot.hpp"
 
 REINS_NAMESPACE_BEGIN

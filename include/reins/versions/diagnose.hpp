@@ -6,11 +6,11 @@
 #include <string_view>
 #include <vector>
 
-#include "chooser.hpp"
+#include "../detail/advice/chooser.hpp"
 #include "finding.hpp"
-#include "rules/code.hpp"
-#include "rules/driver.hpp"
-#include "rules/libraries.hpp"
+#include "../detail/rules/code.hpp"
+#include "../detail/rules/driver.hpp"
+#include "../detail/rules/libraries.hpp"
 #include "snapshot.hpp"
 
 REINS_NAMESPACE_BEGIN

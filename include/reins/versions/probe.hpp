@@ -5,13 +5,13 @@
 
 #include "../core/error.hpp"
 #include "../core/time.hpp"
-#include "../os/environment.hpp"
-#include "../os/platform.hpp"
-#include "driver_probe.hpp"
-#include "host.hpp"
-#include "program.hpp"
+#include "../detail/os/environment.hpp"
+#include "../detail/os/platform.hpp"
+#include "../detail/probes/driver_probe.hpp"
+#include "../detail/probes/host.hpp"
+#include "../detail/probes/program.hpp"
 #include "snapshot.hpp"
-#include "toolkit.hpp"
+#include "../detail/probes/toolkit.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {

@@ -7,11 +7,11 @@
 #include <vector>
 
 #include "../core/error.hpp"
-#include "../core/text.hpp"
-#include "../core/version.hpp"
-#include "table.hpp"
-#include "tables/frameworks.hpp"
-#include "tables/pytorch.hpp"
+#include "../detail/core/text.hpp"
+#include "../detail/core/version.hpp"
+#include "../detail/tables/table.hpp"
+#include "../detail/tables/frameworks.hpp"
+#include "../detail/tables/pytorch.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {

@@ -8,10 +8,10 @@
 #include <cstddef>
 #include <type_traits>
 
-#include <reins/os/windows/job.hpp>
-#include <reins/os/windows/modules.hpp>
-#include <reins/os/windows/open_file.hpp>
-#include <reins/os/windows/threads.hpp>
+#include <reins/detail/os/windows/job.hpp>
+#include <reins/detail/os/windows/modules.hpp>
+#include <reins/detail/os/windows/open_file.hpp>
+#include <reins/detail/os/windows/threads.hpp>
 
 #include "support/catch.hpp"
 

@@ -7,8 +7,8 @@
 #include <string>
 
 #include <reins/cpu/available.hpp>
-#include <reins/os/windows/job.hpp>
-#include <reins/os/windows/topology.hpp>
+#include <reins/detail/os/windows/job.hpp>
+#include <reins/detail/os/windows/topology.hpp>
 #include <reins/share/leases.hpp>
 
 #include "support/catch.hpp"

@@ -3,7 +3,7 @@
 #include <set>
 #include <thread>
 
-#include <reins/memory/lane.hpp>
+#include <reins/detail/arena/lane.hpp>
 
 #include "support/catch.hpp"
 

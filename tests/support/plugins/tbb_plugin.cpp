@@ -3,7 +3,7 @@
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/parallel_for.h>
 
-#include <reins/cpu/runtimes/tbb.hpp>
+#include <reins/detail/runtimes/tbb.hpp>
 
 #include "busy.hpp"
 

@@ -1,7 +1,7 @@
 // Prints what the probes find of the program that this is linked into.
 #include <cstdio>
 
-#include <reins/versions/program.hpp>
+#include <reins/detail/probes/program.hpp>
 
 int main() {
   reins::snapshot taken;

@@ -1,5 +1,5 @@
 // A source file with a kernel. nvcc defines CUDA's macros in it.
-#include <reins/versions/compiled.hpp>
+#include <reins/detail/probes/compiled.hpp>
 
 __global__ void fill(int* out) { *out = 1; }
 

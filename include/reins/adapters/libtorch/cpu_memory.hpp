@@ -10,8 +10,8 @@
 
 #include "../../core/policy.hpp"
 #include "../../core/size.hpp"
-#include "../../os/ram.hpp"
-#include "cpu_allocator.hpp"
+#include "../../detail/os/ram.hpp"
+#include "detail/cpu_allocator.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace libtorch {

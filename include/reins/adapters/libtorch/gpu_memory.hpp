@@ -7,7 +7,7 @@
 
 #include "../../core/policy.hpp"
 #include "../../memory/options.hpp"
-#include "cuda_limiter.hpp"
+#include "detail/cuda_limiter.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace libtorch {

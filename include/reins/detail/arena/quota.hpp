@@ -1,0 +1,102 @@
+// An arena's limit on its device, in whole granules, and what is left of it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "../../core/error.hpp"
+#include "../../core/report.hpp"
+#include "../../core/size.hpp"
+#include "blocks.hpp"
+#include "../../memory/limit.hpp"
+#include "source.hpp"
+
+REINS_NAMESPACE_BEGIN
+namespace detail {
+
+REINS_LAZY
+class quota {
+ public:
+  /// Throws invalid_request for a limit under one granule.
+  quota(memory_source& source, const memory_limit& asked)
+      : source_(source),
+        asked_(asked),
+        space_(source.space()),
+        exact_(asked.of(space_.total) < space_.total ? asked.of(space_.total) : space_.total),
+        granule_(source.granule(exact_)),
+        limit_(round_down(exact_, granule_)) {
+    if (limit_ == 0) {
+      throw invalid_request("the memory limit of " + size_text(exact_) + origin() +
+                            " is under one granule, which on " + source.name() + " is " +
+                            size_text(granule_) + ": raise it");
+    }
+  }
+
+  [[nodiscard]] std::size_t limit() const { return limit_; }
+  [[nodiscard]] std::size_t granule() const { return granule_; }
+  [[nodiscard]] bool is_total() const { return exact_ == space_.total; }
+  [[nodiscard]] bool exceeds_total() const { return asked_.of(space_.total) > space_.total; }
+
+  /// The bytes that an arena which holds `held` may still take, in whole granules.
+  [[nodiscard]] std::size_t room(std::size_t held) {
+    if (!asked_.headroom()) return limit_ - held;
+    const std::optional<std::uint64_t> all = source_.held_by_process();
+    measured_ = all.has_value();
+    if (all) outside_ = *all > held ? *all - held : 0;
+    const std::uint64_t taken = held + outside_ + *asked_.headroom();
+    return taken < exact_ ? round_down(exact_ - taken, granule_) : 0;
+  }
+
+  /// "11.2 GiB (0.7 of 16 GiB)"
+  [[nodiscard]] std::string text() const {
+    const std::string text = size_text(limit_) + origin();
+    return asked_.headroom() ? text + " for the whole process, with " + outside_text() : text;
+  }
+
+  void describe(report& report, const std::string& subject) const {
+    report.add({subject, "limit", asked_.text(),
+                "at most " + size_text(limit_) + origin() + " for the arena's own bytes",
+                reach::process, outcome::held});
+    report_line line{subject, "memory outside it", "", "not counted"};
+    if (asked_.headroom() && measured_) {
+      line = {subject, line.setting, "counted",
+              outside_text() + ", as of the last growth; what is taken later can pass the limit"};
+    } else if (asked_.headroom()) {
+      line = {subject,
+              line.setting,
+              "counted",
+              "no measure of what this process holds there; " + outside_text(),
+              reach::none,
+              outcome::fell_short,
+              "run where NVML lists this process's id, or give enough headroom for the rest"};
+    }
+    report.add(std::move(line));
+  }
+
+ private:
+  [[nodiscard]] std::string origin() const {
+    const std::string total = size_text(space_.total) + space_.bound;
+    if (is_total()) return std::string(" (all there is") + space_.bound + ')';
+    return asked_.is_fraction() ? " (" + asked_.text() + " of " + total + ')' : "";
+  }
+
+  [[nodiscard]] std::string outside_text() const {
+    return size_text(outside_) + " outside the arena and " + size_text(*asked_.headroom()) +
+           " of headroom";
+  }
+
+  memory_source& source_;
+  memory_limit asked_;
+  memory_space space_;
+  std::uint64_t exact_;
+  std::size_t granule_;
+  std::size_t limit_;
+  std::uint64_t outside_ = 0;
+  bool measured_ = false;
+};
+
+}  // namespace detail
+REINS_NAMESPACE_END

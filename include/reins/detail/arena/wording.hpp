@@ -1,0 +1,102 @@
+// What an arena says of itself: why memory ran out and the way out, and how it grows.
+#pragma once
+
+#include <cstddef>
+#include <stdexcept>
+#include <string>
+
+#include "../../core/report.hpp"
+#include "../../core/size.hpp"
+#include "../os/platform.hpp"
+#include "quota.hpp"
+#include "source.hpp"
+#include "../../memory/stats.hpp"
+
+REINS_NAMESPACE_BEGIN
+namespace detail {
+
+REINS_LAZY
+class arena_wording {
+ public:
+  arena_wording(const memory_source& source, const quota<>& allowed)
+      : source_(source), quota_(allowed) {}
+
+  [[nodiscard]] invalid_request no_room() const {
+    return invalid_request("the memory limit of " + quota_.text() +
+                           ", leaves under one granule on " + source_.name() + ": raise it");
+  }
+
+  [[nodiscard]] out_of_memory cannot_reserve(std::size_t bytes) const {
+    return {"cannot reserve " + size_text(bytes) + " of addresses on " + source_.name() +
+                ": lower the limit" + (on_windows ? "" : ", or raise ulimit -v"),
+            bytes,
+            {}};
+  }
+
+  [[nodiscard]] out_of_memory cannot_fill(std::size_t bytes) const {
+    return {"out of memory on " + source_.name() + ": cannot take " +
+                (quota_.exceeds_total() ? "more than " : "") + quota_.text() + " at once. " +
+                free_text() + ": lower the limit, or grow on_demand.",
+            bytes,
+            {}};
+  }
+
+  [[nodiscard]] out_of_memory cannot_allocate(std::size_t bytes, const arena_stats& now,
+                                              shortage cause, bool capturing) const {
+    std::string text = "out of memory on " + source_.name() + ": asked for " + size_text(bytes) +
+                       " with " + size_text(now.live) + " live and " + size_text(now.reserved) +
+                       " reserved, under a limit of " + quota_.text() + ". ";
+    if (cause == shortage::addresses) {
+      text +=
+          "Live blocks are spread over all of the arena's addresses: free some, or raise the limit";
+      text += on_windows ? "." : ", and any limit on addresses (ulimit -v).";
+    } else if (cause == shortage::device || quota_.is_total()) {
+      text += free_text() + ": end what else uses it, or use a smaller batch.";
+    } else {
+      text += free_text() + ": raise the limit or use a smaller batch.";
+    }
+    if (capturing) {
+      text += " No free memory is moved while a graph is captured.";
+    } else if (cause == shortage::limit && now.reserved > now.live &&
+               bytes <= now.limit - now.live) {
+      text += can_move() ? " Memory that shares a granule with a live block, or that a graph "
+                           "holds, cannot be moved."
+                         : " Free memory between live blocks cannot be moved on this back end, "
+                           "nor can a graph's be used.";
+    }
+    return {text, bytes, now};
+  }
+
+  [[nodiscard]] report describe(bool fixed, std::size_t held) const {
+    report lines;
+    const std::string subject = "arena on " + source_.name();
+    quota_.describe(lines, subject);
+    std::string growth = fixed ? size_text(held) + " taken at once" : "on demand";
+    if (can_move()) {
+      growth += ", in granules of " + size_text(quota_.granule()) + " that move where needed";
+    } else {
+      growth += std::string(fixed ? ", as one chunk" : ", in separate chunks") + ", since " +
+                source_.why_no_range() + ". So free memory between live blocks serves only " +
+                "requests that fit there, and is not given back";
+    }
+    lines.add({subject, "growth", "", growth});
+    return lines;
+  }
+
+ private:
+  [[nodiscard]] bool can_move() const { return source_.why_no_range() == nullptr; }
+
+  [[nodiscard]] std::string free_text() const {
+    try {
+      return "There is " + size_text(source_.space().free) + " free outside the arena";
+    } catch (const std::runtime_error&) {
+      return "The driver does not tell how much is free";
+    }
+  }
+
+  const memory_source& source_;
+  const quota<>& quota_;
+};
+
+}  // namespace detail
+REINS_NAMESPACE_END

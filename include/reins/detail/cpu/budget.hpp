@@ -1,0 +1,52 @@
+// Decides the thread budget from the request, the allowance and the environment.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "../core/count.hpp"
+#include "../../core/error.hpp"
+#include "../os/environment.hpp"
+#include "../../cpu/available.hpp"
+
+REINS_NAMESPACE_BEGIN
+namespace detail {
+
+inline constexpr const char* ceiling_variable = "REINS_THREADS";
+
+struct budget {
+  int threads = 1;
+  std::string lowered_by{};  ///< Empty where the request stands as it was made.
+};
+
+/// Throws invalid_request if REINS_THREADS is not a count.
+REINS_LAZY budget decide_budget(std::optional<int> asked, const cpu_allowance& allowance,
+                                const environment& variables) {
+  budget result{asked.value_or(allowance.count)};
+  const auto lower_to = [&result](int ceiling, const std::string& source) {
+    if (ceiling < result.threads) result = {ceiling, source};
+  };
+  lower_to(allowance.count, allowance.binding.name);
+
+  const std::string_view ceiling = variables[ceiling_variable];
+  if (!trim_value(ceiling).empty()) {
+    const std::optional<int> count = parse_count(ceiling);
+    if (!count) {
+      throw invalid_request(std::string(ceiling_variable) + " is " + quote(ceiling) +
+                            ": set it to a whole number from 1 up, or unset it");
+    }
+    lower_to(*count, ceiling_variable);
+  }
+  if (!asked) {
+    // OpenMP's variable, so a value that OpenMP would ignore is ignored. A list is for nesting.
+    const std::string_view list = variables["OMP_NUM_THREADS"];
+    if (const auto count = parse_count(list.substr(0, list.find(',')))) {
+      lower_to(*count, "OMP_NUM_THREADS");
+    }
+  }
+  return result;
+}
+
+}  // namespace detail
+REINS_NAMESPACE_END

@@ -1,0 +1,134 @@
+// Waits for work elsewhere that can be asked whether it is done: spin, then sleep, then park.
+#pragma once
+
+#include <cstddef>
+#include <limits>
+#include <memory>
+#include <vector>
+
+#include "../../core/error.hpp"
+#include "../core/spin_budget.hpp"
+#include "../../core/time.hpp"
+#include "../../core/wait.hpp"
+#include "../os/processor.hpp"
+#include "../os/threads.hpp"
+#include "../../cpu/idle.hpp"
+
+REINS_NAMESPACE_BEGIN
+namespace detail {
+
+using wait_time = std::chrono::duration<double>;
+
+inline constexpr wait_time endless_wait{std::numeric_limits<double>::infinity()};
+
+/// One wait, which starts when this is made. `Work` has these members:
+///
+///   bool done();               Throws if the work failed.
+///   void prepare_long_wait();  Called once, if a short spin was not enough.
+///   bool can_block();          Whether block() may be called.
+///   void block();              Sleeps until the work is done.
+REINS_LAZY
+class poller {
+ public:
+  poller(const wait_setting& wait, wait_time timeout) : wait_(wait), timeout_(timeout) {
+    if (!(timeout.count() < 0) && !(timeout.count() >= 0)) {
+      throw invalid_request("a timeout must be a number, not NaN");
+    }
+  }
+
+  /// False if the timeout passed first.
+  template <class Work>
+  bool wait(Work& work, spin_budget& budget) {
+    const bool endless = wait_.mode == wait_mode::spin;
+    bool done = spin_until(work, endless ? adaptive_wait::default_spin : budget.next(wait_));
+    if (!done && elapsed() < timeout_) {
+      work.prepare_long_wait();
+      done = endless ? spin_until(work, endless_wait) : sleep_through(work);
+    }
+    if (done) budget.record(wait_, clock::now() - start_);
+    return done;
+  }
+
+ private:
+  using clock = std::chrono::steady_clock;
+
+  static wait_time least(wait_time a, wait_time b) { return a < b ? a : b; }
+
+  [[nodiscard]] wait_time elapsed() const { return clock::now() - start_; }
+
+  template <class Work>
+  bool spin_until(Work& work, wait_time end) const {
+    end = least(end, timeout_);
+    for (; !work.done(); spin_pause()) {
+      if (elapsed() >= end) return false;
+    }
+    return true;
+  }
+
+  /// Each sleep is a small part of the time waited so far, which bounds how late the end is
+  /// noticed.
+  template <class Work>
+  bool sleep_until(Work& work, wait_time end) const {
+    constexpr wait_time shortest{20e-6};
+    constexpr wait_time longest{2e-3};
+    end = least(end, timeout_);
+    while (!work.done()) {
+      const wait_time now = elapsed();
+      if (now >= end) return false;
+      const wait_time step = least(least(now / 32 + shortest, longest), end - now);
+      sleep_for(std::chrono::duration_cast<std::chrono::nanoseconds>(step));
+    }
+    return true;
+  }
+
+  template <class Work>
+  bool sleep_to_the_end(Work& work) const {
+    if (timeout_ < endless_wait || !work.can_block()) return sleep_until(work, endless_wait);
+    work.block();
+    return true;
+  }
+
+  /// Parking wakes the workers, and each then spins once more. So it is done only once the wait has
+  /// proved long, and some other thread is seen to burn CPU, where that can be seen.
+  template <class Work>
+  bool sleep_through(Work& work) const {
+    constexpr wait_time long_wait{1e-3};
+    constexpr wait_time watch{200e-6};
+    if (!may_have_spinners()) return sleep_to_the_end(work);
+    if (sleep_until(work, long_wait)) return true;
+
+    if (!thread_clocks_are_exact) return idle([&] { return sleep_to_the_end(work); });
+    const std::vector<int> threads = thread_ids();
+    const std::chrono::nanoseconds before = others_cpu_time(threads);
+    if (sleep_until(work, elapsed() + watch)) return true;
+    if (elapsed() >= timeout_) return false;
+    if (others_cpu_time(threads) - before < watch / 4) return sleep_to_the_end(work);
+    return idle([&] { return sleep_to_the_end(work); });
+  }
+
+  /// The one OpenMP whose spin is fixed, GNU's outside Linux, has none.
+  static bool may_have_spinners() {
+    const std::shared_ptr<const parking_list<>> runtimes = parking_list<>::current();
+    for (std::size_t i = 0; runtimes && i < runtimes->size(); ++i) {
+      const bool spins = (*runtimes)[i].spin_set() != runtime::spin_control::fixed;
+      if (spins && runtimes->worth_parking(i)) return true;
+    }
+    return false;
+  }
+
+  static std::chrono::nanoseconds others_cpu_time(const std::vector<int>& threads) {
+    const int self = this_thread_id();
+    std::chrono::nanoseconds total{};
+    for (const int id : threads) {
+      if (id != self) total += thread_cpu_time(id).value_or(std::chrono::nanoseconds{});
+    }
+    return total;
+  }
+
+  clock::time_point start_ = clock::now();
+  wait_setting wait_;
+  wait_time timeout_;
+};
+
+}  // namespace detail
+REINS_NAMESPACE_END

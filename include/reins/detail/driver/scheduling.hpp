@@ -1,0 +1,139 @@
+// Gives the wait policy to CUDA's own waits, through each GPU's scheduling flag.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "../../core/policy.hpp"
+#include "../../cpu/wait_in_force.hpp"
+#include "../os/gpu_host.hpp"
+#include "../../gpu/driver.hpp"
+
+REINS_NAMESPACE_BEGIN
+namespace detail {
+
+/// Yielding is still a busy loop, so whatever is to be quiet blocks.
+REINS_LAZY int schedule_for(wait_mode mode) {
+  return mode == wait_mode::spin ? cu::schedule_spin : cu::schedule_blocking;
+}
+
+/// The flag of the GPU's primary context, which the runtime and every framework use. Neither
+/// reading nor writing it makes that context.
+REINS_LAZY std::optional<int> read_schedule(const cu::functions& driver, cu::device device) {
+  unsigned flags = 0;
+  int active = 0;
+  if (driver.primary_state(device, &flags, &active) != cu::success) return std::nullopt;
+  return static_cast<int>(flags) & cu::schedule_mask;
+}
+
+REINS_LAZY cu::result write_schedule(const cu::functions& driver, cu::device device, int schedule) {
+  unsigned flags = 0;
+  int active = 0;
+  cu::result code = driver.primary_state(device, &flags, &active);
+  if (code != cu::success || (static_cast<int>(flags) & cu::schedule_mask) == schedule) return code;
+  // Host mapping is always on, and is not among the flags that this call takes.
+  flags = (flags & ~unsigned{cu::schedule_mask | cu::map_host}) | static_cast<unsigned>(schedule);
+  code = driver.primary_set_flags(device, flags);
+  return code == cu::needs_newer_driver ? driver.old_primary_set_flags(device, flags) : code;
+}
+
+/// For a GPU that reins is about to use. A flag that the program chose itself is left alone.
+REINS_LAZY void schedule_on_first_use(const cu::functions& driver, cu::device device) {
+  if (read_schedule(driver, device) != cu::schedule_auto) return;
+  if (const std::optional<wait_setting> wait = wait_in_force()) {
+    write_schedule(driver, device, schedule_for(wait->mode));
+  }
+}
+
+/// Sets the flag of each visible GPU whenever CUDA is found started, and restores them.
+REINS_LAZY
+class schedule_tuner {
+ public:
+  explicit schedule_tuner(wait_mode mode) : schedule_(schedule_for(mode)) {}
+
+  void apply(context& context) {
+    const char* const asked = schedule_ == cu::schedule_spin ? "spin" : "block";
+    report_line line{"CUDA", "wait", asked};
+    const cu::functions* const driver = started_driver();
+    if (driver == nullptr) {
+      if (loaded_driver() == nullptr && !has_gpu_device_file()) return;
+      line.actual = "nothing yet: CUDA has not started";
+      line.remedy =
+          context.plan().guest
+              ? "call refresh() once it has"
+              : "if a framework starts it, add reins::start_cuda{} or call refresh() afterwards";
+      return context.report(std::move(line));
+    }
+
+    line = {"CUDA", "wait", asked, asked, reach::process, outcome::held};
+    int count = 0;
+    driver->device_count(&count);
+    for (int i = 0; i < count; ++i) {
+      cu::device device = 0;
+      cu::result code = driver->device_at(&device, i);
+      if (before_.size() == static_cast<std::size_t>(i)) save(*driver, device);
+      if (code == cu::success) code = write_schedule(*driver, device, schedule_);
+      if (code == cu::success && read_schedule(*driver, device) == schedule_) continue;
+      line.actual = "no change on GPU " + std::to_string(i);
+      line.reach = reach::none;
+      line.outcome = outcome::fell_short;
+      line.remedy = code == cu::primary_context_active
+                        ? "before CUDA 11 a GPU in use keeps its flag: add reins::start_cuda{}"
+                    : code == cu::success ? "use reins::wait_for_stream"
+                                          : error_text(*driver, code);
+    }
+    context.report(std::move(line));
+  }
+
+  void restore() const {
+    const cu::functions* const driver = started_driver();
+    cu::device device = 0;
+    for (int i = 0; driver != nullptr && driver->device_at(&device, i) == cu::success; ++i) {
+      if (read_schedule(*driver, device) != schedule_) continue;
+      const auto at = static_cast<std::size_t>(i);
+      write_schedule(*driver, device, at < before_.size() ? before_[at] : cu::schedule_auto);
+    }
+  }
+
+  /// From now on, a flag that is already ours was set by a first use under these limits.
+  void end_construction() { constructed_ = true; }
+
+ private:
+  void save(const cu::functions& driver, cu::device device) {
+    const int now = read_schedule(driver, device).value_or(cu::schedule_auto);
+    before_.push_back(constructed_ && now == schedule_ ? cu::schedule_auto : now);
+  }
+
+  int schedule_;
+  std::vector<int> before_;  ///< By cuda_index.
+  bool constructed_ = false;
+};
+
+/// The GPU layer's reading of the plan's wait. `limits` adds it after the user's policies.
+class gpu_waits {
+ public:
+  REINS_LAZY void apply(stage::driver, context& context) {
+    if (!context.plan().wait) return;
+    const auto made = std::make_shared<schedule_tuner<Lazy>>(context.plan().wait->mode);
+    context.on_undo([made] { made->restore(); });
+    tuner_ = made.get();
+    context.on_refresh([tuner = tuner_](reins::context& owner) { tuner->apply(owner); });
+    tuner_->apply(context);
+    tuner_->end_construction();
+  }
+
+  /// A later step may have started CUDA.
+  REINS_LAZY void apply(stage::permanent, context& context) {
+    if (tuner_ != nullptr && started_driver() != nullptr) tuner_->apply(context);
+  }
+
+ private:
+  schedule_tuner<>* tuner_ = nullptr;  ///< The context owns it.
+};
+
+}  // namespace detail
+REINS_NAMESPACE_END

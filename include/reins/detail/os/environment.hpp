@@ -1,0 +1,103 @@
+// Environment variables: reading them, copies of them, and writes that are undone.
+#pragma once
+
+#include "platform.hpp"
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <vector>
+
+#include "../../core/context.hpp"
+#include "../core/text.hpp"
+#include "file.hpp"
+#include "posix/variables.hpp"
+#include "windows/variables.hpp"
+
+REINS_NAMESPACE_BEGIN
+namespace detail {
+
+/// No value means unset.
+struct variable {
+  std::string name;
+  std::optional<std::string> value;
+};
+
+inline void check_written(const std::string& name, int error) {
+  if (error == 0) return;
+  throw std::system_error(error, std::generic_category(), "reins: cannot set " + quote(name));
+}
+
+inline void write_variable(const std::string& name, const std::optional<std::string>& value) {
+  check_written(name, put_variable(name, value));
+}
+
+/// For a variable that is set already, while other threads may hold what getenv gave them.
+inline void rewrite_variable(const std::string& name, const std::string& value) {
+  check_written(name, replace_value(name, value));
+}
+
+/// A copy of an environment, so that decisions about one are pure.
+class environment {
+ public:
+  static environment current() {
+    environment copy;
+    copy.block_ += all_variables();
+    return copy;
+  }
+
+  /// As the process started with it, which is what libraries linked into it read at load.
+  /// Only Linux keeps that; elsewhere it is the current one.
+  static environment initial() {
+    if (!on_linux) return current();
+    const file_contents file = read_file("/proc/self/environ");
+    if (file.error != 0) return current();
+    environment copy;
+    copy.block_.append(file.text).push_back('\0');
+    return copy;
+  }
+
+  /// Empty where the variable is unset or blank.
+  [[nodiscard]] std::string_view operator[](const std::string& name) const {
+    const std::size_t at = find(name);
+    return at == std::string::npos ? std::string_view() : trim(&block_[at + name.size() + 2]);
+  }
+
+  void set(const variable& change) {
+    for (std::size_t at = find(change.name); at != std::string::npos; at = find(change.name)) {
+      block_.erase(at, block_.find('\0', at + 1) - at);
+    }
+    if (change.value) block_.append(change.name + '=' + *change.value).push_back('\0');
+  }
+
+  /// Each is "NAME=value".
+  [[nodiscard]] std::vector<std::string_view> entries() const { return split(block_, {"\0", 1}); }
+
+ private:
+  [[nodiscard]] std::size_t find(const std::string& name) const {
+    return block_.find('\0' + name + '=');
+  }
+
+  std::string block_ = std::string(1, '\0');  ///< The entries, with a null before and after each.
+};
+
+}  // namespace detail
+
+/// For policies: sets a variable, or with no value unsets it, until `limits` ends. Under `guest`
+/// it does nothing and returns false. Like setenv, it races with getenv on other threads.
+inline bool set_variable(context& context, const std::string& name,
+                         const std::optional<std::string>& value) {
+  if (context.plan().guest) return false;
+  const std::optional<std::string> before = detail::get_variable(name);
+  // On Windows, a C runtime's copy may still differ.
+  if (before == value && !detail::on_windows) return true;
+  context.on_undo([name, value, before] {
+    if (detail::get_variable(name) == value) detail::write_variable(name, before);
+  });
+  detail::write_variable(name, value);
+  return true;
+}
+
+REINS_NAMESPACE_END

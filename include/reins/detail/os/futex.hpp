@@ -1,0 +1,108 @@
+// Sleeping on a word, and a flag that is made of it.
+#pragma once
+
+#include "platform.hpp"
+
+#if REINS_OS_LINUX
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+#elif REINS_OS_OTHER
+#include <pthread.h>
+
+#include <condition_variable>
+#include <mutex>
+#include <new>
+#endif
+
+#include <atomic>
+#include <climits>
+#include <cstdint>
+#include <ctime>
+
+#include "../../core/time.hpp"
+#include "windows/api.hpp"
+
+REINS_NAMESPACE_BEGIN
+namespace detail {
+
+using futex_word = std::atomic<std::uint32_t>;
+
+inline constexpr std::chrono::nanoseconds no_timeout = (std::chrono::nanoseconds::max)();
+
+#if REINS_OS_LINUX
+
+/// Returns at once unless `word` holds `value`, and may return for no reason.
+inline void sleep_on(futex_word& word, std::uint32_t value,
+                     std::chrono::nanoseconds timeout = no_timeout) {
+  constexpr long billion = 1000000000;
+  const timespec span{timeout.count() / billion, timeout.count() % billion};
+  ::syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, value,
+            timeout.count() == no_timeout.count() ? nullptr : &span);
+}
+
+inline void wake_one(futex_word& word) { ::syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, 1); }
+inline void wake_all(futex_word& word) { ::syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, INT_MAX); }
+
+#elif REINS_OS_WINDOWS
+
+inline void sleep_on(futex_word& word, std::uint32_t value,
+                     std::chrono::nanoseconds timeout = no_timeout) {
+  win32::api().wait_on_address(&word, &value, sizeof value, win32::milliseconds(timeout));
+}
+
+inline void wake_one(futex_word& word) { win32::api().wake_by_address_single(&word); }
+inline void wake_all(futex_word& word) { win32::api().wake_by_address_all(&word); }
+
+#else
+
+/// All sleepers share one. It is never destroyed, and a forked child gets a new one.
+struct dormitory {
+  static dormitory& own() {
+    static auto* const room = new dormitory;
+    [[maybe_unused]] static const int error =
+        ::pthread_atfork(nullptr, nullptr, [] { new (room) dormitory; });
+    return *room;
+  }
+
+  std::mutex lock;
+  std::condition_variable bell;
+};
+
+/// The waker may be in another shared object, with another dormitory, so no sleep is long.
+inline void sleep_on(futex_word& word, std::uint32_t value,
+                     std::chrono::nanoseconds timeout = no_timeout) {
+  constexpr std::chrono::nanoseconds longest = std::chrono::milliseconds(100);
+  dormitory& room = dormitory::own();
+  std::unique_lock<std::mutex> lock(room.lock);
+  room.bell.wait_for(lock, timeout < longest ? timeout : longest, [&] { return word != value; });
+}
+
+inline void wake_all(futex_word& /*word*/) {
+  dormitory& room = dormitory::own();
+  const std::scoped_lock lock(room.lock);
+  room.bell.notify_all();
+}
+
+inline void wake_one(futex_word& word) { wake_all(word); }
+
+#endif
+
+/// Shut at first, and opened once. One call wakes every waiter, and none then queues for a lock.
+class gate {
+ public:
+  void wait() {
+    while (open_.load(std::memory_order_acquire) == 0) sleep_on(open_, 0);
+  }
+
+  void open() {
+    open_.store(1, std::memory_order_release);
+    wake_all(open_);
+  }
+
+ private:
+  futex_word open_{0};
+};
+
+}  // namespace detail
+REINS_NAMESPACE_END

@@ -1,0 +1,44 @@
+// Which system this is.
+//
+// Each header in os/ gives the layers above the same names on every system. It takes them from
+// linux/, windows/ or posix/, whose files are empty elsewhere. What is left is answered in the
+// header itself, mostly with "unknown" or "cannot".
+#pragma once
+
+#include "../../core/config.hpp"
+
+#if defined(__linux__) && !defined(__ANDROID__)
+#define REINS_OS_LINUX 1
+#else
+#define REINS_OS_LINUX 0
+#endif
+
+#ifdef _WIN32
+#define REINS_OS_WINDOWS 1
+#else
+#define REINS_OS_WINDOWS 0
+#endif
+
+#define REINS_OS_POSIX (!REINS_OS_WINDOWS)
+#define REINS_OS_OTHER (REINS_OS_POSIX && !REINS_OS_LINUX)
+
+REINS_NAMESPACE_BEGIN
+namespace detail {
+
+inline constexpr bool on_linux = REINS_OS_LINUX != 0;
+inline constexpr bool on_windows = REINS_OS_WINDOWS != 0;
+
+inline constexpr const char* system_name = on_linux ? "linux" : on_windows ? "windows" : "other";
+
+/// Whether `relaunch` can work.
+inline constexpr bool can_execute_again = on_linux;
+
+/// How this compiler names C++ functions and throws exceptions.
+#ifdef _MSC_VER
+inline constexpr bool has_microsoft_abi = true;
+#else
+inline constexpr bool has_microsoft_abi = false;
+#endif
+
+}  // namespace detail
+REINS_NAMESPACE_END

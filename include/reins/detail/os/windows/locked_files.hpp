@@ -1,0 +1,156 @@
+// A folder of small files, each held by the process that wrote it for as long as that lives.
+//
+// The holder has its file open for writing, lets nobody else write, and has it deleted when it is
+// closed, however the process ends. So a file is held if it cannot be opened in a way that shuts
+// writers out. Only a loss of power leaves one behind. Windows does not name the holder, so the
+// file's name is believed.
+//
+// Other users may write to the folder. So nothing is written but a file just created, no link is
+// followed, and nothing is read but regular files, up to a limit.
+#pragma once
+
+#include "../platform.hpp"
+
+#if REINS_OS_WINDOWS
+
+#include <cerrno>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "../../core/count.hpp"
+#include "../../core/text.hpp"
+#include "../../../core/time.hpp"
+#include "../held_file.hpp"
+#include "file.hpp"
+#include "open_file.hpp"
+#include "process.hpp"
+#include "threads.hpp"
+#include "variables.hpp"
+
+REINS_NAMESPACE_BEGIN
+namespace detail {
+
+/// In the user's profile, which is closed to others. TEMP differs between a user's sessions.
+REINS_LAZY std::string own_temporary_folder(const char* prefix) {
+  std::string parent = get_variable("LOCALAPPDATA").value_or("");
+  if (parent.empty()) {
+    parent = win32::narrow(win32::read_text(
+        [](wchar_t* text, win32::dword size) { return win32::api().temporary_path(size, text); }));
+  }
+  return absolute_path(parent + '/' + prefix + "leases");
+}
+
+REINS_LAZY
+class lock_folder {
+ public:
+  using kind = folder_kind;
+
+  lock_folder(std::string path, kind which) : path_(std::move(path)) {
+    using namespace win32;
+    if (which == kind::personal) api().create_folder(native_path(path_).c_str(), nullptr);
+    // While it is open like this, nobody can put another in its place.
+    folder_ = open_file(path_, to_read, others_read | others_write, folders_too | follow_no_link);
+    if (!folder_) {
+      problem_ = errno_text(errno_of(folder_.error()));
+    } else if (folder_.is_link()) {
+      problem_ = "it is a link that somebody else may have made";
+    } else if (!folder_.is_folder()) {
+      problem_ = errno_text(ENOTDIR);
+    }
+  }
+
+  [[nodiscard]] const std::string& problem() const { return problem_; }
+  [[nodiscard]] std::string path_of(const std::string& name) const { return path_ + '/' + name; }
+
+  /// The turn is a file that only one can have open. False after about two seconds.
+  bool take_turn() {
+    using namespace win32;
+    using clock = std::chrono::steady_clock;
+    const clock::time_point start = clock::now();
+    for (clock::time_point seen_taken = start;; sleep_for(std::chrono::milliseconds(1))) {
+      turn_ =
+          open_file(path_of("turn"), to_read, 0, delete_on_close | follow_no_link, open_or_create);
+      const clock::time_point now = clock::now();
+      if (turn_.error() == sharing_violation) seen_taken = now;
+      // Access is denied in a folder that cannot be written, but also while the file is deleted.
+      const bool is_shut = now - seen_taken > std::chrono::milliseconds(100);
+      if (turn_ || is_shut || now - start > std::chrono::seconds(2)) break;
+    }
+    return static_cast<bool>(turn_);
+  }
+
+  [[nodiscard]] std::vector<held_file> held_files(bool tidy) const {
+    using namespace win32;
+    std::vector<held_file> files;
+    for (const std::string& name : list_folder(path_)) {
+      // lease-PROCESS-TIME-0
+      const std::vector<std::string_view> fields = split(name, "-");
+      if (!starts_with(name, held_file::prefix) || fields.size() != 4) continue;
+      const std::string path = path_of(name);
+      const open_file file(path, to_read, others_anything, follow_no_link);
+      const int holder = parse_count(fields[1]).value_or(0);
+      if (!file.is_regular() || file.is_link() || file.names() != 1 || holder == 0) continue;
+      const open_file alone(path, to_read, others_read | others_delete, follow_no_link);
+      if (alone.error() == sharing_violation) {
+        files.push_back({name, file.read(0, held_file::largest), holder});
+      } else if (alone && tidy) {
+        api().delete_file(native_path(path).c_str());
+      }
+    }
+    return files;
+  }
+
+ private:
+  std::string path_;
+  win32::open_file folder_;
+  win32::open_file turn_;
+  std::string problem_;
+};
+
+REINS_LAZY
+class locked_file {
+ public:
+  [[nodiscard]] const std::string& name() const { return name_; }
+
+  /// There is no exec: `reins run` stays, and holds the file for its program.
+  std::string create(const lock_folder<Lazy>& folder, bool /*across_exec*/) {
+    using namespace win32;
+    remove(folder);
+    const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
+    const std::string name = std::string(held_file::prefix) + std::to_string(process_id()) + '-' +
+                             std::to_string(now.count()) + "-0";
+    file_ = open_file(folder.path_of(name), to_read | to_write, others_read | others_delete,
+                      delete_on_close | follow_no_link, create_new);
+    if (!file_) return errno_text(errno_of(file_.error()));
+    name_ = name;
+    return {};
+  }
+
+  [[nodiscard]] std::string write(const std::string& text) const {
+    const int error = file_.write(text);
+    return error == 0 ? "" : errno_text(error);
+  }
+
+  [[nodiscard]] bool is_in(const lock_folder<Lazy>& folder) const {
+    using namespace win32;
+    if (!file_) return false;
+    const open_file found(folder.path_of(name_), 0, others_anything, follow_no_link);
+    return found.same_as(file_) && found.names() == 1;
+  }
+
+  void remove(const lock_folder<Lazy>& /*folder*/) {
+    file_ = {};
+    name_.clear();
+  }
+
+ private:
+  win32::open_file file_;
+  std::string name_;
+};
+
+}  // namespace detail
+REINS_NAMESPACE_END
+
+#endif

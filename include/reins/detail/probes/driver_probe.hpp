@@ -1,0 +1,267 @@
+// Asks the driver and NVML, each in a child, and puts their answers into a snapshot.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "../core/driver_guard.hpp"
+#include "../core/text.hpp"
+#include "../../core/time.hpp"
+#include "../../gpu/view.hpp"
+#include "../os/child.hpp"
+#include "../os/environment.hpp"
+#include "../os/platform.hpp"
+#include "../binary/nvidia_library.hpp"
+#include "host.hpp"
+#include "../../versions/snapshot.hpp"
+
+REINS_NAMESPACE_BEGIN
+namespace detail {
+
+// A child answers in lines of "key=value", each added as soon as it is known.
+
+REINS_LAZY std::string answer_line(std::string_view key, std::string_view value) {
+  return std::string(key) + '=' + escape(value) + '\n';
+}
+
+REINS_LAZY std::optional<int> answer_number(std::string_view answer, std::string_view key) {
+  const std::optional<std::int64_t> number = parse_integer(line_after(answer, key));
+  if (!number) return std::nullopt;
+  return static_cast<int>(*number);
+}
+
+/// After its lines come `devices=`, and then enumerate_devices' text.
+template <class Add>
+void try_driver(driver_trial trial, const Add& add) {
+  const shared_library library = shared_library::open(cuda_driver_file);
+  add(answer_line("present", library ? "1" : "0"));
+  if (!library) return;
+  add(answer_line("path", library.path()));
+  int number = 0;
+  const cu::result code = open_driver()->driver_version(&number);
+  add(answer_line("stub", code == cu::stub_library ? "1" : "0"));
+  if (code == cu::success) add(answer_line("cuda", cuda_number_text(number)));
+  if (code != cu::stub_library && trial != driver_trial::load) {
+    add("devices=" + enumerate_devices());
+  }
+}
+
+REINS_LAZY std::string gpu_lines(const std::vector<gpu_info>& gpus) {
+  std::string lines;
+  for (const gpu_info& gpu : gpus) {
+    lines += "\f" + answer_line("name", gpu.name) + answer_line("uuid", gpu.uuid) +
+             answer_line("address", gpu.pci_address) +
+             answer_line("access", std::to_string(static_cast<int>(gpu.access))) +
+             answer_line("partitioned", gpu.partitioned ? "1" : "0");
+    if (gpu.index) lines += answer_line("index", std::to_string(gpu.index->value()));
+    if (gpu.capability) {
+      lines += answer_line("capability", std::to_string(gpu.capability->major_version) + '.' +
+                                             std::to_string(gpu.capability->minor_version));
+    }
+    if (gpu.mig) {
+      lines += answer_line("parent", gpu.mig->gpu_uuid) +
+               answer_line("gpu instance", std::to_string(gpu.mig->gpu_instance)) +
+               answer_line("compute instance", std::to_string(gpu.mig->compute_instance));
+    }
+  }
+  return lines;
+}
+
+REINS_LAZY gpu_info gpu_from_lines(std::string_view lines) {
+  const auto number = [lines](const char* key) { return answer_number(lines, key).value_or(0); };
+  gpu_info gpu;
+  gpu.name = line_after(lines, "name=");
+  gpu.uuid = line_after(lines, "uuid=");
+  gpu.pci_address = line_after(lines, "address=");
+  gpu.access = static_cast<gpu_access>(number("access="));
+  gpu.partitioned = number("partitioned=") != 0;
+  if (answer_number(lines, "index=")) gpu.index = nvml_index{number("index=")};
+  if (const version level(line_after(lines, "capability=")); level) {
+    gpu.capability = compute_capability{level[0], level[1]};
+  }
+  if (answer_number(lines, "gpu instance=")) {
+    gpu.mig =
+        mig_slice{line_after(lines, "parent="), static_cast<unsigned>(number("gpu instance=")),
+                  static_cast<unsigned>(number("compute instance="))};
+  }
+  return gpu;
+}
+
+/// After its own lines come those of each GPU, with a form feed before each.
+REINS_LAZY void try_nvml(child_notes& notes) {
+  const nvml_session session;
+  notes.add(answer_line("error", std::to_string(session.start_error())) +
+            answer_line("version", session.driver_version()));
+  gpu_list list;
+  if (session.problem().empty()) list = list_gpus();
+  if (list.complete) notes.add(answer_line("complete", "1") + gpu_lines(list.gpus));
+  if (!list.complete && on_linux) notes.add(gpu_lines(kernel_module_gpus("")));
+}
+
+REINS_LAZY cuda_start start_from(child_state state) {
+  return state == child_state::hung       ? cuda_start::hung
+         : state == child_state::crashed  ? cuda_start::crashed
+         : state == child_state::answered ? cuda_start::returned
+                                          : cuda_start::unknown;
+}
+
+struct driver_answers {
+  std::string driver{};  ///< try_driver's.
+  child_state driver_state = child_state::not_run;
+  std::optional<double> seconds{};
+  bool loaded_before = false;  ///< The caller had loaded the driver already.
+  bool masked = false;         ///< CUDA was started under a mask.
+  std::string nvml{};          ///< try_nvml's.
+  child_state nvml_state = child_state::not_run;
+  double nvml_seconds = 0;
+};
+
+/// Where CUDA may be started. Only a program that has no other use for its process allows that.
+enum class start_in { child_only, child_or_here };
+
+/// The two run side by side, so that one still answers if the other hangs. Where there is no place
+/// to start CUDA, the driver is only loaded.
+REINS_LAZY driver_answers ask_driver(driver_trial trial, std::chrono::milliseconds deadline,
+                                     start_in place = start_in::child_only) {
+  driver_answers answers;
+  answers.loaded_before = loaded_driver() != nullptr;
+  const std::optional<std::string> mask = get_variable(mask_variable);
+  answers.masked = mask.has_value();
+  watched_child lister([](child_notes& notes) { try_nvml(notes); }, deadline);
+  if (started_driver() != nullptr) {
+    // A child could not start it again, and here nothing is left that could hang.
+    try_driver(trial, [&answers](const std::string& more) { answers.driver += more; });
+    answers.driver_state = child_state::answered;
+    wait_for_children(lister);
+  } else {
+    if (!child_is_a_process && place == start_in::child_only) trial = driver_trial::load;
+    answers.masked = answers.masked && trial != driver_trial::start_unmasked;
+    watched_child driver(
+        [trial](child_notes& notes) {
+          if (trial == driver_trial::start_unmasked) write_variable(mask_variable, std::nullopt);
+          try_driver(trial, [&notes](const std::string& more) { notes.add(more); });
+        },
+        deadline);
+    wait_for_children(driver, lister);
+    if (!child_is_a_process && trial == driver_trial::start_unmasked) {
+      write_variable(mask_variable, mask);
+    }
+    answers.driver = driver.text();
+    answers.driver_state = driver.state();
+    answers.seconds = driver.seconds();
+  }
+  answers.nvml = lister.text();
+  answers.nvml_state = lister.state();
+  answers.nvml_seconds = lister.seconds();
+  return answers;
+}
+
+/// The lines of enumerate_devices, or none if CUDA did not return.
+REINS_LAZY std::vector<std::string_view> device_lines(const driver_answers& answers) {
+  constexpr std::string_view key = "\ndevices=";
+  const std::size_t at = answers.driver.find(key);
+  if (at == std::string::npos) return {};
+  return split(std::string_view(answers.driver).substr(at + key.size()), "\n");
+}
+
+REINS_LAZY driver_facts driver_from(const driver_answers& answers) {
+  constexpr int first_branch = 100;  // WSL's libcuda.so.1.1 is named for no release.
+  driver_facts facts;
+  facts.version = line_after(answers.nvml, "version=");
+  facts.nvml_error = answer_number(answers.nvml, "error=").value_or(0);
+  if (answers.nvml_state == child_state::hung) facts.nvml_error = nvml::timed_out;
+  if (answers.nvml_state == child_state::crashed) facts.nvml_error = nvml::unknown_error;
+  facts.cuda = line_after(answers.driver, "cuda=");
+  facts.path = line_after(answers.driver, "path=");
+  const version own = version_in_file_name(file_name_of(facts.path));
+  if (own.size() > 1 && own[0] >= first_branch) facts.library_version = own.text();
+  if (const auto stub = answer_number(answers.driver, "stub=")) facts.stub = *stub != 0;
+  if (const auto present = answer_number(answers.driver, "present=")) {
+    facts.present = *present != 0 && facts.stub != true;
+  }
+
+  facts.start = start_from(answers.driver_state);
+  if (facts.start == cuda_start::returned) {
+    const std::vector<std::string_view> lines = device_lines(answers);
+    const auto code = lines.empty() ? 0 : static_cast<int>(parse_integer(lines[0]).value_or(0));
+    // This is also the answer to any copy of a process that has tried to start CUDA.
+    const bool inherited = code == cu::not_initialized && answers.loaded_before;
+    if (lines.empty() || inherited) {
+      facts.start = cuda_start::unknown;
+    } else {
+      facts.error = code;
+    }
+  }
+  if (facts.start != cuda_start::unknown) facts.start_seconds = answers.seconds;
+  return facts;
+}
+
+/// NVML's list, or else the kernel module's.
+REINS_LAZY gpu_list listed_gpus(const driver_answers& answers) {
+  gpu_list list;
+  list.complete = answer_number(answers.nvml, "complete=").has_value();
+  const std::vector<std::string_view> parts = split(answers.nvml, "\f");
+  for (std::size_t i = 1; i < parts.size(); ++i) list.gpus.push_back(gpu_from_lines(parts[i]));
+  return list;
+}
+
+/// Those that CUDA showed, in its order. `list` gains any that it lacks.
+REINS_LAZY std::vector<gpu_info> shown_gpus(const driver_answers& answers, gpu_list& list) {
+  const std::vector<std::string_view> lines = device_lines(answers);
+  std::vector<gpu_info> gpus;
+  for (std::size_t i = 1; i < lines.size(); ++i) {
+    const std::size_t position = place_device(lines[i], list);
+    gpu_list alone;
+    const gpu_info& told = alone.gpus[place_device(lines[i], alone)];
+    gpu_info& gpu = list.gpus[position];
+    if (!gpu.capability) gpu.capability = told.capability;
+    if (gpu.name.empty()) gpu.name = told.name;
+    gpus.push_back(gpu);
+  }
+  return gpus;
+}
+
+/// Sets `gpus` and `gpus_ordered` from the best source that answered.
+REINS_LAZY void fill_gpus(snapshot& machine, const driver_answers& answers,
+                          const std::string& root) {
+  gpu_list list = listed_gpus(answers);
+  // CUDA's own list is better than the kernel module's, which has GPUs of other containers too.
+  if (!list.complete && !answers.masked && device_lines(answers).size() > 1) list.gpus.clear();
+  const bool listed = list.complete || !list.gpus.empty();
+  std::vector<gpu_info> gpus = shown_gpus(answers, list);
+
+  bool in_order = !gpus.empty() && !answers.masked &&
+                  gpus.size() == static_cast<std::size_t>(reachable_count(list));
+  for (const gpu_info& gpu : list.gpus) {
+    if (!gpu.reachable()) gpus.push_back(gpu);  // Last, since CUDA gives it no number.
+    in_order = in_order && !gpu.partitioned;
+  }
+  if (in_order) {
+    machine.gpus = gpus;
+  } else if (listed) {
+    machine.gpus = list.gpus;
+  } else if (gpus.empty() && on_linux) {
+    machine.gpus = pci_gpus(root);
+    // The bus does not show every GPU, as under WSL, and the stub hides the driver that would.
+    if (machine.driver.stub == true && machine.gpus && machine.gpus->empty()) machine.gpus.reset();
+  }
+  machine.gpus_ordered = in_order || !machine.gpus || machine.gpus->size() < 2;
+}
+
+/// Where CUDA started under the mask, its answer takes the place of the mask and all that it hides.
+REINS_LAZY void narrow_to_shown(snapshot& machine, const driver_answers& answers) {
+  gpu_list list = listed_gpus(answers);
+  std::vector<gpu_info> gpus = shown_gpus(answers, list);
+  if (gpus.empty()) return;
+  for (gpu_info& gpu : gpus) gpu.mig.reset();  // To the program, an instance is a GPU.
+  machine.gpus = gpus;
+  machine.gpus_ordered = true;
+  machine.environment->mask.reset();
+}
+
+}  // namespace detail
+REINS_NAMESPACE_END

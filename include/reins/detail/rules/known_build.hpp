@@ -1,0 +1,123 @@
+// What is known of a build: what it says of itself, and where it is silent, what the tables say.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "architectures.hpp"
+#include "../../versions/releases.hpp"
+#include "../../versions/snapshot.hpp"
+
+REINS_NAMESPACE_BEGIN
+namespace detail {
+
+/// Whose CUDA libraries and cuDNN a build uses.
+enum class library_source { own, system, either };
+
+REINS_LAZY
+class known_build {
+ public:
+  /// `row` is its row of the table, if that is known already.
+  explicit known_build(const build_facts& facts, const release_row* row = nullptr)
+      : kind(find_framework(facts.name)),
+        number(facts.version),
+        cuda(version(facts.cuda).first(2)),
+        cudnn(facts.cudnn) {
+    const std::string written = lower(facts.version);
+    const std::string target = lower(trim_value(facts.cuda));
+    title = kind != nullptr ? kind->title : facts.name.empty() ? "the build" : quote(facts.name);
+    if (number) title += ' ' + number.text();
+    cpu_only = target == "none" || target == "cpu" ||
+               (!cuda && (contains(written, "+cpu") || contains(lower(facts.name), "-cpu")));
+    for_other_gpus = contains(written, "+rocm") || contains(written, "+xpu");
+
+    bool readable = true;
+    for (const std::string& word : facts.architectures)
+      readable = add_gpu_code(word, code) && readable;
+    if (!readable) code.clear();  // The one that could not be read may be the one that fits.
+    if (kind != nullptr && (kind->is_torch() || (is(framework_id::paddle) && number[0] >= 3))) {
+      libraries = library_source::own;
+    }
+    if (row != nullptr && !cpu_only) fill_from(*row);
+    if (row == nullptr && kind != nullptr && !cpu_only) consult_table(written);
+    if (facts.bundles_cuda)
+      libraries = *facts.bundles_cuda ? library_source::own : library_source::system;
+  }
+
+  [[nodiscard]] bool is(framework_id id) const { return kind != nullptr && kind->id == id; }
+  [[nodiscard]] bool wants_cuda() const { return !cpu_only && !for_other_gpus; }
+
+  /// "PyTorch 2.6.0 for CUDA 12.4"
+  [[nodiscard]] std::string text() const {
+    return cuda ? title + " for CUDA " + cuda.text() : title;
+  }
+
+  const framework* kind;  ///< Null for any other program.
+  version number;
+  version cuda;
+  version cudnn;
+  std::string title;
+  deferred<std::vector<gpu_code>, Lazy> code;
+  version oldest;  ///< The least compute capability that its makers name.
+  library_source libraries = library_source::system;
+  bool cpu_only = false;
+  bool for_other_gpus = false;
+  bool past_table = false;  ///< It is newer than every release there.
+  bool cuda_from_table = false;
+  bool cudnn_from_table = false;
+  bool code_from_table = false;
+  std::string_view trust;
+
+ private:
+  /// "+cu124" is 12.4. Paddle's "post97" is CUDA 9 with cuDNN 7, but from 2.0 "post117" is 11.7.
+  [[nodiscard]] version cuda_in_name(std::string_view written) const {
+    const std::string_view marker = is(framework_id::paddle) ? ".post" : "+cu";
+    const std::size_t at = written.find(marker);
+    const int digits =
+        at == std::string_view::npos ? 0 : version(written.substr(at + marker.size()))[0];
+    if (digits < 75 || digits > 999) return {};
+    return {digits / 10, is(framework_id::paddle) && number[0] < 2 ? 0 : digits % 10};
+  }
+
+  void consult_table(std::string_view written) {
+    if (!cuda) cuda = cuda_in_name(written);
+    const auto rows = read_table<deferred<release_row, Lazy>>(kind->releases);
+    // Another patch release of PyTorch may have other architectures. The others keep their CUDA.
+    const version release = number.first(kind->is_torch() ? 3 : 2);
+    past_table = release.is_after(rows.back().number);
+    if ((!number || past_table) && rows.back().channel == "extra")
+      libraries = library_source::either;
+    if (is(framework_id::jax)) libraries = library_source::either;
+
+    const release_row* found = nullptr;
+    bool one_cuda = true;
+    for (const release_row& row : rows) {
+      if (release.size() < 2 || !release.matches(row.number)) continue;
+      if (row.channel == "extra") libraries = library_source::either;
+      if (cuda && !cuda.matches(row.cuda)) continue;
+      one_cuda = one_cuda && (found == nullptr || found->cuda.matches(row.cuda));
+      if (found == nullptr || number.matches(row.number)) found = &row;
+    }
+    const bool own_make =
+        contains(written, "dev") || contains(written, "a0") || contains(written, "+git");
+    if (found != nullptr && one_cuda && !own_make) fill_from(*found);
+  }
+
+  void fill_from(const release_row& row) {
+    cuda_from_table = !cuda;
+    cudnn_from_table = !cudnn;
+    code_from_table = code.empty() && !row.architectures.empty();
+    if (cuda_from_table) cuda = row.cuda;
+    if (cudnn_from_table) cudnn = row.cudnn;
+    if (code_from_table) {
+      for (const std::string_view word : split(row.architectures, ",")) add_gpu_code(word, code);
+    }
+    oldest = row.oldest;
+    trust = row.trust;
+  }
+};
+
+}  // namespace detail
+REINS_NAMESPACE_END

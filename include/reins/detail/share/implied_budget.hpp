@@ -1,0 +1,50 @@
+// The `cpu_threads{}` that a policy which divides the CPUs brings along, where none was written.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "../../core/policy.hpp"
+#include "../cpu/budget.hpp"
+#include "../../cpu/threads.hpp"
+
+REINS_NAMESPACE_BEGIN
+namespace detail {
+
+class implied_budget {
+ public:
+  REINS_LAZY void imply(plan& plan) {
+    if (plan.sharing.asked) return;
+    if (plan.threads) own_ = cpu_threads{*plan.threads};  // A user's own policy has set it.
+    own_.declare(plan);
+    implied_ = true;
+  }
+
+  template <class Stage>
+  void apply(Stage stage, context& context) {
+    if (implied_) own_.apply(stage, context);
+  }
+
+ private:
+  cpu_threads own_;
+  bool implied_ = false;
+};
+
+/// Decides the budget again, where OMP_NUM_THREADS is not the user's wish.
+REINS_LAZY void ignore_openmp_default(plan& plan) {
+  if (plan.sharing.asked != 0) return;
+  environment variables = environment::current();
+  variables.set({"OMP_NUM_THREADS", std::nullopt});
+  const budget decided = decide_budget(std::nullopt, available_cpus(), variables);
+  plan.threads = decided.threads;
+  plan.sharing.lowered_by = decided.lowered_by;
+}
+
+inline void lower_budget(plan& plan, int ceiling, const std::string& cause) {
+  if (plan.threads && *plan.threads <= ceiling) return;
+  plan.threads = ceiling;
+  plan.sharing.lowered_by = cause;
+}
+
+}  // namespace detail
+REINS_NAMESPACE_END

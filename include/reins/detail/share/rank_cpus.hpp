@@ -1,0 +1,122 @@
+// Decides a rank's part of the CPUs. Every rank works it out alone, and all agree.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "../../cpu/available.hpp"
+#include "../os/affinity.hpp"
+#include "../os/environment.hpp"
+#include "../../share/launchers.hpp"
+
+REINS_NAMESPACE_BEGIN
+namespace detail {
+
+/// `index`'s part of `total`, where the first get the remainder.
+inline int even_part(int total, int index, int count) {
+  return total / count + (index < total % count ? 1 : 0);
+}
+
+/// Equal parts of whole cores, or of single CPUs where there are fewer cores than ranks. Each rank
+/// first takes those that are `nearby`. With fewer CPUs than ranks, they take one each in turn.
+REINS_LAZY cpu_set split_cores(std::vector<cpu_set> cores, const std::vector<cpu_set>& nearby,
+                               int index, int count) {
+  if (cores.size() < static_cast<std::size_t>(count)) {
+    std::vector<cpu_set> singles;
+    for (const cpu_set& core : cores) {
+      for (const int cpu : core.cpus()) singles.emplace_back(std::vector<int>{cpu});
+    }
+    cores = singles;
+  }
+  const auto total = static_cast<int>(cores.size());
+  if (total == 0) return {};
+  if (total < count) return cores[static_cast<std::size_t>(index % total)];
+
+  cpu_set own;
+  std::vector<int> taken(static_cast<std::size_t>(count));
+  for (const bool anywhere : {false, true}) {
+    for (std::size_t rank = 0; rank < taken.size(); ++rank) {
+      const int due = even_part(total, static_cast<int>(rank), count);
+      for (cpu_set& core : cores) {
+        if (taken[rank] == due) break;
+        const bool is_near = rank < nearby.size() && core.within(nearby[rank]).size() > 0;
+        if (!(anywhere ? core.size() > 0 : is_near)) continue;
+        if (static_cast<int>(rank) == index) {
+          for (const int cpu : core.cpus()) own.add(cpu);
+        }
+        core = {};
+        ++taken[rank];
+      }
+    }
+  }
+  return own;
+}
+
+/// The ranks that have the same affinity as this one.
+struct cpu_sharers {
+  int count = 1;
+  std::optional<int> index{};  ///< This one's place among them, where that can be known.
+};
+
+struct rank_facts {
+  local_rank rank{};
+  environment variables{};
+  cpu_set affinity{};
+  cpu_set launcher_affinity{};  ///< Empty where the launcher cannot be seen.
+};
+
+/// For a rank with `own` of `all` the CPUs. A launcher that binds a rank to a socket tells nothing
+/// of the others there, so they are taken to be spread evenly.
+inline cpu_sharers spread_evenly(const local_rank& rank, int own, int all) {
+  if (own >= all) return {rank.count, rank.index};
+  const int places = (all - 1) / own + 1;
+  return {(rank.count - 1) / places + 1};
+}
+
+REINS_LAZY cpu_sharers slurm_sharers(const rank_facts& facts) {
+  const auto& [rank, variables, affinity, launcher_affinity] = facts;
+  const auto masks = split(variables["SLURM_CPU_BIND_LIST"], ",");
+  const auto mask_of = [&masks](int task) {
+    return cpu_set::parse_hex(masks[static_cast<std::size_t>(task) % masks.size()]);
+  };
+  if (starts_with(variables["SLURM_CPU_BIND_TYPE"], "mask_cpu") && !masks.empty() &&
+      mask_of(rank.index) == affinity) {
+    cpu_sharers same{0};
+    for (int task = 0; task < rank.count; ++task) {
+      if (task == rank.index) same.index = same.count;
+      if (mask_of(task) == affinity) ++same.count;
+    }
+    return same;
+  }
+  const int own = affinity.size();
+  if (const std::optional<int> per_task = parse_count(variables["SLURM_CPUS_PER_TASK"])) {
+    if (own / *per_task >= rank.count) return {rank.count, rank.index};
+    if (own <= *per_task) return {1, 0};
+  }
+  return spread_evenly(rank, own, parse_count(variables["SLURM_CPUS_ON_NODE"]).value_or(own));
+}
+
+REINS_LAZY cpu_sharers find_sharers(const rank_facts& facts) {
+  const int own = facts.affinity.size();
+  if (own == 0) return {facts.rank.count};
+  if (facts.rank.launcher == "Slurm") return slurm_sharers(facts);
+  return spread_evenly(facts.rank, own, facts.launcher_affinity.size());
+}
+
+/// The least of this rank's parts of the quotas and grants, which a node's ranks have between them.
+REINS_LAZY int part_of_allowance(const cpu_allowance& allowance, const local_rank& rank) {
+  int least = allowance.count;
+  for (const cpu_source& source : allowance.sources) {
+    // torchrun's ranks are all inside one task of Slurm's. An MPI's rank is a task.
+    const bool per_task = source.name == "SLURM_CPUS_PER_TASK" && rank.launcher != "torchrun";
+    if (source.kind == cpu_source_kind::affinity || per_task) continue;
+    const int total = source.cpus < largest_count ? static_cast<int>(source.cpus) : largest_count;
+    const int part = even_part(total, rank.index, rank.count);
+    if (part < least) least = part;
+  }
+  return least > 0 ? least : 1;
+}
+
+}  // namespace detail
+REINS_NAMESPACE_END

@@ -1,0 +1,210 @@
+// Gives a rank its CPUs and its GPU on this machine, and reports what it got.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "../../core/context.hpp"
+#include "../../cpu/hard_cap.hpp"
+#include "../mask/mask_in_force.hpp"
+#include "../os/other_processes.hpp"
+#include "../os/topology.hpp"
+#include "implied_budget.hpp"
+#include "../../share/launchers.hpp"
+#include "rank_cpus.hpp"
+
+REINS_NAMESPACE_BEGIN
+namespace detail {
+
+/// Names the rank that has been given its part, so that a descendant does not divide that again.
+inline constexpr const char* rank_variable = "REINS_RANK";
+inline constexpr const char* own_gpu_variable = "REINS_GPU";
+
+template <class Lazy = void>
+class rank_in_force {
+ public:
+  rank_in_force(local_rank rank, bool hide_others, plan& plan)
+      : rank_(std::move(rank)), hide_others_(hide_others), plan_(plan) {}
+
+  /// Decides, and changes nothing but the plan.
+  void divide() {
+    if (rank_.count == 1) return;
+    if (inherits() && plan_.sharing.mask == nullptr) {
+      plan_.sharing.own_gpu = parse_index(variables_[own_gpu_variable]).value_or(0);
+    } else {
+      divide_gpus();  // A new choice is made alike by every rank, and so is still to be divided.
+    }
+    if (!inherits()) divide_cpus();
+  }
+
+  void bind(context& context) {
+    context.report({"rank", "", "",
+                    name() + (inherits() ? ", inside the part that it was given already" : "")});
+    if (inherits() || rank_.count == 1) return;
+    set_variable(context, rank_variable, name());
+    context.report(cpu_line_);
+    if (plan_.sharing.part.empty()) return;
+    const auto held =
+        std::make_shared<confinement<Lazy>>("rank", cpu_set(plan_.sharing.part), affinity_);
+    context.on_undo([held] { held->release(); });
+    context.on_refresh([held](reins::context& later) { held->apply(later); });
+    held->apply(context);
+  }
+
+  /// After `fair_share` has had its say in the choice.
+  void show_gpu(context& context) {
+    if (mask_ == nullptr) return;
+    report_line line{"rank", "GPU"};
+    if (mask_->own().empty()) {
+      line.actual = "none is visible";
+      context.report(line);
+      return;
+    }
+    if (implied_mask_) {
+      mask_->install(context);
+      context.on_refresh([mask = implied_mask_](reins::context& later) { mask->verify(later); });
+    }
+    // Where the mask cannot be written, the ranks can still keep to different GPUs.
+    plan_.sharing.own_gpu = mask_->own_index(!plan_.guest && started_driver() == nullptr);
+    const std::string index = std::to_string(plan_.sharing.own_gpu);
+    set_variable(context, own_gpu_variable, index);
+
+    const gpu_machine& machine = mask_->machine();
+    const std::size_t gpus = mask_->pool().size();
+    const std::optional<std::size_t> position = mask_->own()[0].position;
+    line.actual = "CUDA's " + index;
+    if (position) line.actual += " (" + describe_gpu(machine.list.gpus[*position]) + ')';
+    if (bound_by_slurm()) {
+      line.actual += ", as Slurm bound it";
+    } else if (machine.mask && machine.view.gpus.size() == 1 && machine.list.gpus.size() != 1) {
+      line.actual += ", the only one that it inherited, which is taken to be its own";
+    } else if (gpus < static_cast<std::size_t>(rank_.count)) {
+      line.actual +=
+          ", with " + std::to_string(gpus) + " for " + std::to_string(rank_.count) + " ranks";
+      line.outcome = outcome::fell_short;
+      line.remedy = "start no more ranks on a node than it has GPUs, or add visible_gpus::none()";
+    }
+    context.report(line);
+  }
+
+  /// A later step may have started CUDA.
+  void verify(context& context) {
+    if (implied_mask_ && !mask_->own().empty() && started_driver() != nullptr) {
+      mask_->verify(context);
+    }
+  }
+
+ private:
+  [[nodiscard]] std::string name() const {
+    return std::to_string(rank_.index) + " of " + std::to_string(rank_.count) + " under " +
+           rank_.launcher;
+  }
+
+  [[nodiscard]] bool inherits() const { return variables_[rank_variable] == name(); }
+
+  [[nodiscard]] bool bound_by_slurm() const {
+    return has_own_gpus(rank_, variables_, mask_->machine().view.gpus.size());
+  }
+
+  void divide_gpus() {
+    if (plan_.sharing.mask == nullptr) {
+      implied_mask_ = std::make_shared<mask_in_force<Lazy>>(gpu_request{gpu_request::kind::all},
+                                                            plan_.driver_guard);
+      plan_.sharing.mask = implied_mask_.get();
+    }
+    mask_ = static_cast<mask_in_force<Lazy>*>(plan_.sharing.mask);
+    if (mask_->own().empty() || bound_by_slurm()) return;
+    mask_->divide(rank_.index, rank_.count, hide_others_);
+    // A guest writes no mask, so it must find a GPU that was named by its UUID in CUDA's own order.
+    if (plan_.guest && !mask_->request().by_index_alone()) mask_->ask_cuda(plan_.driver_guard);
+
+    const gpu_machine& machine = mask_->machine();
+    if (!has_near_and_far_cpus(machine.list)) return;
+    // In nvidia-smi's order each GPU is known without a start of CUDA.
+    const bool may_reorder = implied_mask_ && !machine.mask && !plan_.guest &&
+                             started_driver() == nullptr && is_countable(machine.list);
+    if (may_reorder && !machine.view.settled()) mask_->put_in_smi_order();
+    mask_->identify(plan_.driver_guard);
+    const std::vector<visible_gpu>& pool = mask_->pool();
+    const bool automatic = mask_->request().what == gpu_request::kind::least_busy;
+    for (int rank = 0; rank < rank_.count && !pool.empty(); ++rank) {
+      const std::optional<std::size_t> position =
+          automatic ? choices_of_rank(pool, rank, rank_.count)[0].position
+                    : pool[static_cast<std::size_t>(rank) % pool.size()].position;
+      near_.push_back(position ? cpus_near(machine.list.gpus[*position].pci_address) : cpu_set());
+    }
+  }
+
+  static bool has_near_and_far_cpus(const gpu_list& list) {
+    for (const gpu_info& gpu : list.gpus) {
+      const int nearby = cpus_near(gpu.pci_address).size();
+      if (nearby > 0 && nearby < online_cpus()) return true;
+    }
+    return false;
+  }
+
+  /// The launcher is the nearest ancestor that is not itself this rank, as a wrapper script is.
+  [[nodiscard]] cpu_set launcher_affinity() const {
+    const launcher& row = launcher_of(rank_);
+    for (const int id : ancestors()) {
+      // Job scripts export an index alone, which the launcher then inherits.
+      for (const char* name : {row.index, row.count}) {
+        if (!started_with(id, name, variables_[name])) return get_affinity(id).value_or(cpu_set());
+      }
+    }
+    return {};
+  }
+
+  void divide_cpus() {
+    affinity_ = inherited_affinity().value_or(cpu_set());
+    const cpu_sharers sharers = find_sharers({rank_, variables_, affinity_, launcher_affinity()});
+    int cpus = affinity_.size();
+    if (sharers.count > 1 && sharers.index) {
+      // Only where all of the node's ranks are here is each one's GPU known.
+      if (sharers.count != rank_.count) near_.clear();
+      const cpu_set part = split_cores(cores_in(affinity_), near_, *sharers.index, sharers.count);
+      plan_.sharing.part = part.cpus();
+      cpu_line_.actual = part.text() + ", of " + affinity_.text();
+      if (!near_.empty()) {
+        cpu_line_.actual +=
+            "; " +
+            std::to_string(part.within(near_[static_cast<std::size_t>(rank_.index)]).size()) +
+            " of them near its GPU";
+      }
+      if (cpus < sharers.count) {
+        cpu_line_.actual += ", which " + std::to_string(sharers.count) + " ranks share";
+        cpu_line_.outcome = outcome::fell_short;
+        cpu_line_.remedy = "start no more ranks on a node than it has CPUs";
+      }
+      cpus = part.size();
+    } else if (cpus == 0) {
+      cpu_line_.actual = "no access to the affinity, so only the threads are divided";
+      cpus = largest_count;
+    } else {
+      cpu_line_.actual = affinity_.text() + ", as it was bound";
+      if (sharers.count > 1) {
+        cpu_line_.actual += ", taken to be shared by " + std::to_string(sharers.count) + " ranks";
+      }
+      cpus = cpus > sharers.count ? cpus / sharers.count : 1;
+    }
+    lower_budget(plan_, cpus, "the rank's part");
+    lower_budget(plan_, part_of_allowance(available_cpus(), rank_), "the rank's part");
+  }
+
+  local_rank rank_;
+  bool hide_others_;
+  plan& plan_;
+  environment variables_ = environment::current();
+  cpu_set affinity_;
+  std::vector<cpu_set> near_;  ///< For each rank, the CPUs near its GPU. Empty where all are alike.
+  report_line cpu_line_{"rank", "CPUs"};
+  std::shared_ptr<mask_in_force<Lazy>> implied_mask_;  ///< Where there is no `visible_gpus`.
+  mask_in_force<Lazy>* mask_ = nullptr;
+};
+
+}  // namespace detail
+REINS_NAMESPACE_END

@@ -1,0 +1,304 @@
+// Holds a job's lease, watches its rivals' leases, and keeps the plan at its share.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "../../core/context.hpp"
+#include "../../core/time.hpp"
+#include "../../cpu/hard_cap.hpp"
+#include "../mask/mask_in_force.hpp"
+#include "../os/cpu_quota.hpp"
+#include "../os/process.hpp"
+#include "../os/topology.hpp"
+#include "division.hpp"
+#include "implied_budget.hpp"
+#include "../../share/leases.hpp"
+
+REINS_NAMESPACE_BEGIN
+namespace detail {
+
+/// Names the job's lease, for a descendant that cannot see its holder among its ancestors.
+inline constexpr const char* lease_variable = "REINS_LEASE";
+
+enum class lease_term { while_limits_live, across_exec, none };
+
+template <class Lazy = void>
+class share_in_force {
+ public:
+  /// `plan` must outlive this, and holds the most that the job may take.
+  share_in_force(share_folder folder, lease_term term, plan& plan)
+      : folder_(std::move(folder)),
+        term_(term),
+        plan_(plan),
+        ceiling_{plan.threads.value_or(1), plan.sharing.lowered_by} {
+    own_.machine = machine_identity();
+    own_.since = std::chrono::system_clock::now().time_since_epoch() / std::chrono::microseconds(1);
+    own_.claim.wanted = own_.threads = ceiling_.threads;
+    own_.fixed = term == lease_term::across_exec;
+    if (const std::optional<cpu_set> allowed = allowed_cpus(plan)) {
+      own_.claim.allowed = *allowed;
+    } else {
+      for (int cpu = 0; cpu < machine_cpus_; ++cpu) own_.claim.allowed.add(cpu);
+    }
+    for (const cpu_quota& quota : read_cpu_quotas().quotas) {
+      const int cpus = quota.cpus < largest_count ? static_cast<int>(quota.cpus) : largest_count;
+      own_.claim.quotas.push_back({quota_identity(quota.folder), cpus > 0 ? cpus : 1});
+    }
+  }
+
+  share_in_force(const share_in_force&) = delete;
+  share_in_force& operator=(const share_in_force&) = delete;
+  ~share_in_force() = default;
+
+  /// Chooses the GPUs and the first share. Jobs do that in turn, so each sees what the last chose.
+  void join(context& context) {
+    auto* const mask = static_cast<mask_in_force<Lazy>*>(plan_.sharing.mask);
+    if (mask != nullptr) mask->identify(plan_.driver_guard);
+
+    lock_folder<Lazy> folder = folder_.open<Lazy>();
+    const bool out_of_turn =
+        folder.problem().empty() && term_ != lease_term::none && !folder.take_turn();
+    const lease_records leases = read(folder);
+    parent_ = find_parent(leases);
+    if (mask != nullptr) choose_gpus(*mask, leases, context);
+    joined_at_ = std::chrono::steady_clock::now();
+    take_up(stand(folder, leases), context);
+    if (own_.fixed && !file_.name().empty()) {
+      // Whatever it does not use is left to the others.
+      own_.claim.wanted = own_.threads;
+      if (!plan_.sharing.capped.empty()) own_.claim.allowed = cpu_set(plan_.sharing.capped);
+      publish();
+    }
+    if (out_of_turn) {
+      context.report({"fair share", "turn", "",
+                      "taken without the folder's lock, which a stopped job may hold: a job that "
+                      "started at the same moment can have chosen alike"});
+    }
+    // A lease that is taken later has a name of its own, and is found by its holder.
+    if (!file_.name().empty()) set_variable(context, lease_variable, file_.name());
+  }
+
+  [[nodiscard]] bool is_stale() {
+    // A young job looks sooner, since those that were started with it arrive just after it.
+    constexpr std::chrono::milliseconds interval{100};
+    const auto waited = std::chrono::steady_clock::now() - looked_at_;
+    const bool due = waited >= interval || waited >= (looked_at_ - joined_at_) / 4;
+    if (!due || !follows()) return false;
+    const standing now = look();
+    looked_at_ = std::chrono::steady_clock::now();  // However slow the folder, steps come between.
+    return now.threads != taken_.threads || now.capped != taken_.capped ||
+           now.line.actual != taken_.line.actual || now.excess != taken_.excess;
+  }
+
+  void refresh(context& context) {
+    if (follows()) take_up(look(), context);
+  }
+
+  void leave() {
+    if (process_id() == process_ && !file_.name().empty()) file_.remove(folder_.open<Lazy>());
+  }
+
+ private:
+  using lease_records = deferred<std::vector<lease_record>, Lazy>;
+
+  struct standing {
+    int threads = 1;
+    std::vector<int> capped{};
+    report_line line{"fair share", "CPUs"};
+    std::string excess{};  ///< The rivals that cannot give back what they hold beyond their share.
+  };
+
+  /// A forked child is part of the job, and keeps what it inherited.
+  [[nodiscard]] bool follows() {
+    looked_at_ = std::chrono::steady_clock::now();
+    return term_ == lease_term::while_limits_live && process_id() == process_;
+  }
+
+  [[nodiscard]] lease_records read(const lock_folder<Lazy>& folder) const {
+    if (!folder.problem().empty()) return {};
+    return read_leases(folder, own_.machine, term_ != lease_term::none);
+  }
+
+  /// The lease of the job that this process is a part of, if there is one.
+  [[nodiscard]] std::string find_parent(const lease_records& leases) const {
+    if (leases.empty()) return {};
+    std::vector<int> family = ancestors();
+    family.push_back(process_);
+    const std::optional<std::string> inherited = get_variable(lease_variable);
+    for (const lease_record& each : leases) {
+      if (each.name == inherited) return each.name;
+      for (const int relative : family) {
+        if (each.pid == relative) return each.name;
+      }
+    }
+    return {};
+  }
+
+  void choose_gpus(mask_in_force<Lazy>& mask, const lease_records& leases, context& context) {
+    std::vector<std::string> leased;
+    for (const lease_record& each : leases) {
+      if (each.name == parent_) continue;
+      for (const std::string& uuid : each.gpus) leased.push_back(uuid);
+    }
+    if (mask.request().what == gpu_request::kind::least_busy) mask.avoid(leased);
+
+    std::vector<std::string> parts;
+    for (const visible_gpu& gpu : mask.own()) {
+      const std::string uuid = gpu.position ? mask.machine().list.gpus[*gpu.position].uuid : "";
+      int rivals = 0;
+      for (const std::string& other : leased) rivals += other == uuid ? 1 : 0;
+      if (uuid.empty()) {
+        parts.push_back(gpu.entry + ", which rivals are not told of, since its UUID is unknown");
+      } else {
+        own_.gpus.push_back(uuid);
+        parts.push_back(uuid + (rivals == 0 ? "" : ", which " + jobs(rivals) + " had already"));
+      }
+    }
+    if (!parts.empty()) context.report({"fair share", "GPUs", "", detail::join(parts, "; ")});
+  }
+
+  static std::string jobs(int count) {
+    return std::to_string(count) + (count == 1 ? " other job" : " other jobs");
+  }
+
+  standing look() {
+    const lock_folder<Lazy> folder = folder_.open<Lazy>();
+    return stand(folder, read(folder));
+  }
+
+  /// Takes the lease if it is not held, as after the folder was deleted.
+  standing stand(const lock_folder<Lazy>& folder, const lease_records& leases) {
+    looked_at_ = std::chrono::steady_clock::now();
+    if (!folder.problem().empty()) return alone(folder.problem());
+    if (!parent_.empty()) {
+      parent_ = find_parent(leases);
+      for (const lease_record& each : leases) {
+        if (each.name == parent_) return as_part_of(each);
+      }
+    }
+    if (term_ == lease_term::none || file_.is_in(folder)) return among(leases);
+    std::string failure = file_.create(folder, own_.fixed);
+    if (failure.empty()) failure = file_.write(lease_text(own_));
+    if (failure.empty()) return among(leases);
+    file_.remove(folder);
+    return alone(failure);
+  }
+
+  [[nodiscard]] standing alone(const std::string& problem) const {
+    standing result{ceiling_.threads};
+    result.line.actual =
+        "no sharing, since no lease can be taken in " + folder_.path + ": " + problem;
+    result.line.outcome = outcome::fell_short;
+    result.line.remedy = std::string(folder_.personal ? "mend or remove that folder"
+                                                      : "create or mend that folder") +
+                         ", or name another in " + share_folder_variable;
+    return result;
+  }
+
+  [[nodiscard]] standing as_part_of(const lease_record& job) const {
+    standing result{job.threads < ceiling_.threads ? job.threads : ceiling_.threads};
+    result.line.actual = "that of the job that this is a part of, which holds the lease";
+    return result;
+  }
+
+  [[nodiscard]] standing among(const lease_records& leases) {
+    deferred<std::vector<const lease_record*>, Lazy> running;
+    std::size_t place = 0;
+    own_.name = file_.name();
+    for (const lease_record& each : leases) {
+      if (each.stopped || each.name == own_.name) continue;
+      running.push_back(&each);
+      if (is_older(each, own_)) ++place;
+    }
+    running.push_back(&own_);
+    for (std::size_t i = running.size() - 1; i > place; --i) std::swap(running[i], running[i - 1]);
+
+    cpu_claims<Lazy> claims;
+    claims.reserve(running.size());
+    // A lease that claims thousands of CPUs would make each look take longer than a step.
+    const int most = own_.claim.wanted > machine_cpus_ ? own_.claim.wanted : machine_cpus_;
+    for (const lease_record* each : running) {
+      claims.push_back(each->claim);
+      if (claims.back().wanted > most) claims.back().wanted = most;
+    }
+    const std::vector<int> counts = divide_cpus(claims);
+    standing result{counts[place] > 0 ? counts[place] : 1};
+    // One that cannot move later must be placed even alone, so that its lease names its CPUs.
+    if (plan_.hard_cap && (running.size() > 1 || own_.fixed)) {
+      if (const cpu_set all = all_allowed(claims); all != cpus_seen_) {
+        cpus_seen_ = all;
+        cores_ = cores_in(all);
+      }
+      result.capped = place_cpus(claims, counts, place, cores_).cpus();
+    }
+
+    int rivals = 0;
+    std::vector<std::string> excess;
+    for (std::size_t i = 0; i < running.size(); ++i) {
+      const lease_record& other = *running[i];
+      if (i == place || other.claim.allowed.within(own_.claim.allowed).size() == 0) continue;
+      ++rivals;
+      if (!other.fixed || other.threads <= counts[i] || other.threads == 1) continue;
+      excess.push_back((other.pid == 0 ? "a job" : "process " + std::to_string(other.pid)) +
+                       " keeps the " + std::to_string(other.threads) +
+                       " threads that it started with");
+    }
+    result.excess = detail::join(excess, "; ");
+    result.line.actual = std::to_string(result.threads) + " of " +
+                         std::to_string(own_.claim.allowed.size()) + ", beside " +
+                         (rivals == 0 ? "no other job" : jobs(rivals)) + " in " + folder_.path;
+    if (counts[place] == 0) result.line.actual += "; there are more jobs than CPUs";
+    if (own_.fixed) result.line.actual += "; it will not change";
+    if (term_ == lease_term::none) {
+      result.line.actual += "; no lease is taken";
+    } else {
+      result.line.outcome = outcome::held;
+      result.line.reach = reach::process_and_children;
+    }
+    return result;
+  }
+
+  void take_up(standing now, context& context) {
+    plan_.threads = ceiling_.threads;
+    plan_.sharing.lowered_by = ceiling_.lowered_by;
+    lower_budget(plan_, now.threads, "the fair share");
+    plan_.sharing.capped = now.capped;
+    context.report(now.line);
+    if (now.excess != taken_.excess) {
+      context.report({"fair share", "rivals", "",
+                      now.excess.empty() ? "none is above its share any more" : now.excess});
+    }
+    if (own_.threads != now.threads) {
+      own_.threads = now.threads;
+      publish();
+    }
+    taken_ = std::move(now);
+  }
+
+  /// If it fails, rivals go on reading the earlier text, which claims no less.
+  void publish() const {
+    if (!file_.name().empty()) static_cast<void>(file_.write(lease_text(own_)));
+  }
+
+  share_folder folder_;
+  lease_term term_;
+  plan& plan_;
+  budget ceiling_;
+  int process_ = process_id();
+  int machine_cpus_ = online_cpus();
+  lease_record own_;
+  locked_file<Lazy> file_;
+  std::string parent_;
+  standing taken_;
+  std::chrono::steady_clock::time_point joined_at_;
+  std::chrono::steady_clock::time_point looked_at_;
+  cpu_set cpus_seen_;
+  std::vector<cpu_set> cores_;  ///< Of cpus_seen_.
+};
+
+}  // namespace detail
+REINS_NAMESPACE_END

@@ -1,0 +1,31 @@
+// PyTorch's list of allocator settings: "key:value,key:[value,value]".
+#pragma once
+
+#include <cstddef>
+#include <reins/detail/core/text.hpp>
+#include <string>
+#include <string_view>
+
+namespace cli {
+
+struct divided_settings {
+  std::string value{};   ///< Of the key. PyTorch takes the last; empty if there is none.
+  std::string others{};  ///< As they were written, each with a comma after it.
+};
+
+[[nodiscard]] inline divided_settings take_setting(std::string_view list, std::string_view key) {
+  using reins::detail::trim;
+  divided_settings divided;
+  // A comma inside brackets cuts a value into pieces, which come together again unchanged.
+  for (const std::string_view item : reins::detail::split(list, ",")) {
+    const std::size_t colon = item.find(':');
+    if (colon != std::string_view::npos && trim(item.substr(0, colon)) == key) {
+      divided.value = trim(item.substr(colon + 1));
+    } else if (!trim(item).empty()) {
+      divided.others.append(item).append(",");
+    }
+  }
+  return divided;
+}
+
+}  // namespace cli

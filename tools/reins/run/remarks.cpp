@@ -1,0 +1,124 @@
+#include "run/remarks.hpp"
+
+#include <algorithm>
+#include <cstddef>
+#include <reins/detail/cpu/budget.hpp>
+#include <reins/detail/os/affinity.hpp>
+#include <reins/share/launchers.hpp>
+#include <string_view>
+#include <utility>
+
+#include "run/framework_limits.hpp"
+#include "run/program.hpp"
+#include "terminal.hpp"
+
+namespace cli {
+namespace {
+
+using reins::outcome;
+using reins::detail::get_variable;
+
+std::string with_flags(std::string remedy) {
+  constexpr std::string_view policy = "visible_gpus::none()";
+  const std::size_t at = remedy.find(policy);
+  return at == std::string::npos ? remedy : remedy.replace(at, policy.size(), "--gpus none");
+}
+
+/// The two ways in which --per-rank surprises a script that knows nothing of it.
+std::string advice_on_rank(const reins::report_line& line, const launch_options& options) {
+  if (line.setting.empty() && !reins::find_local_rank()) {
+    return "put reins run after the launcher, as in torchrun --no-python reins run ...";
+  }
+  // The second rank speaks for all that would ask for a GPU which they cannot see.
+  if (line.setting == "GPU" && !options.all_visible && get_variable("REINS_GPU") &&
+      get_variable("LOCAL_RANK") == "1") {
+    return "if the program picks its GPU by LOCAL_RANK, add --all-visible";
+  }
+  return {};
+}
+
+/// A launcher hands its variables to every rank.
+std::string advice_on_budget(const launch_options& options) {
+  const std::vector<std::string>& words = options.command;
+  const bool divided = std::find(words.begin(), words.end(), "--per-rank") != words.end();
+  if (divided || !starts_ranks(words) || get_variable(reins::detail::ceiling_variable) == "1") {
+    return {};
+  }
+  return "each rank gets that many: to divide them, put reins run --per-rank after the launcher";
+}
+
+/// The variable, if any, under which OpenMP moves the program's threads off this process's CPUs.
+const char* binding_that_escapes() {
+  using reins::detail::cpu_set;
+  const std::string intels = reins::detail::lower(get_variable("KMP_AFFINITY").value_or(""));
+  if (intels.find("norespect") != std::string::npos) return "KMP_AFFINITY";
+  if (reins::detail::on_windows) return nullptr;  // There GNU OpenMP binds no thread.
+
+  const std::string list = get_variable("GOMP_CPU_AFFINITY").value_or("");
+  const cpu_set own =
+      reins::detail::get_affinity(reins::detail::calling_thread).value_or(cpu_set{});
+  for (const std::string_view range : reins::detail::split(list, ", \t")) {
+    const cpu_set named = cpu_set::parse(range.substr(0, range.find(':')));  // Without its stride.
+    if (named.within(own) != named) return "GOMP_CPU_AFFINITY";
+  }
+  return nullptr;
+}
+
+void check_confinement(reins::report_line& line) {
+  const char* const variable = binding_that_escapes();
+  if (variable == nullptr) return;
+  line.actual += std::string{", which OpenMP's threads can leave under your "} + variable;
+  line.outcome = outcome::fell_short;
+  line.remedy = "unset it, and bind with OMP_PROC_BIND=true";
+}
+
+bool is_surprise(const reins::report_line& line) {
+  if (line.outcome == outcome::fell_short || !line.remedy.empty()) return true;
+  if (line.subject == "budget") {
+    return reins::detail::parse_count(line.asked) && line.actual != line.asked;
+  }
+  for (const char* setting : {"skipped", "listed", "rivals", "turn"}) {
+    if (line.setting == setting) return true;
+  }
+  return line.subject == "inherited" || is_framework_caveat(line);
+}
+
+std::string sentence(const reins::report_line& line) {
+  std::string text = "reins: " + line.subject + (line.setting.empty() ? "" : ' ' + line.setting);
+  text += (line.asked.empty() ? ": " : ": asked " + line.asked + ", got ") + line.actual;
+  return printable(line.remedy.empty() ? text : text + "; " + line.remedy) + '\n';
+}
+
+}  // namespace
+
+reins::report for_the_program(const reins::report& own, const launch_options& options) {
+  const bool asks_threads = options.threads || options.hard || options.share || options.per_rank;
+  reins::report kept;
+  for (reins::report_line line : own.lines()) {
+    const bool is_note = line.outcome == outcome::note;
+    if (line.subject == "runtimes" || (line.subject == "CUDA" && is_note)) continue;
+    if (!asks_threads && line.setting == "threads" && is_framework_caveat(line)) continue;
+    if (line.subject == "affinity" && line.outcome == outcome::held) check_confinement(line);
+    if (line.outcome == outcome::fell_short) {
+      line.remedy = with_flags(line.remedy);
+    } else if (!is_framework_caveat(line)) {
+      line.remedy = line.subject == "rank"     ? advice_on_rank(line, options)
+                    : line.subject == "budget" ? advice_on_budget(options)
+                                               : "";
+    }
+    kept.add(std::move(line));
+  }
+  return kept;
+}
+
+std::string remarks(const reins::report& report, const launch_options& options) {
+  if (options.report) return report.text() + '\n';
+  std::string text;
+  for (const reins::report_line& line : report.lines()) {
+    const bool stops_it = options.strict && line.outcome == outcome::fell_short;
+    if (stops_it || (!options.quiet && is_surprise(line))) text += sentence(line);
+  }
+  return text;
+}
+
+}  // namespace cli

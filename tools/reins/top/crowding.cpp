@@ -1,0 +1,127 @@
+#include "top/crowding.hpp"
+
+#include <algorithm>
+#include <cstddef>
+#include <map>
+#include <numeric>
+#include <reins/detail/os/platform.hpp>
+#include <set>
+
+namespace cli {
+namespace {
+
+/// The busy threads of a process and its descendants.
+struct family_load {
+  std::vector<int> threads{};  ///< For each process that has any.
+  double demand = 0;
+  /// The children that lead to those processes, and the process itself if it is one.
+  std::set<int> branches{};
+
+  [[nodiscard]] int threads_under(int budget) const {
+    return std::accumulate(threads.begin(), threads.end(), 0,
+                           [budget](int sum, int own) { return sum + std::min(own, budget); });
+  }
+  [[nodiscard]] int all_threads() const { return threads_under(reins::detail::largest_count); }
+};
+
+std::map<int, family_load> family_loads(const usage& used) {
+  std::map<int, family_load> loads;
+  for (const process_use& process : used.processes) {
+    const int busy = process.busy_threads();
+    if (busy == 0) continue;
+    double demand = 0;
+    for (const thread_use& thread : process.threads) demand += thread.busy() ? thread.demand : 0;
+    int branch = process.id;
+    for (const process_use* member : used.line_of(process)) {
+      family_load& load = loads[member->id];
+      load.threads.push_back(busy);
+      load.demand += demand;
+      load.branches.insert(branch);
+      branch = member->id;
+    }
+  }
+  return loads;
+}
+
+/// Threads that take turns, as under Python's lock, are not in each other's way.
+bool is_crowded(const process_use& process, const family_load& load) {
+  const int allowed = process.allowance.count;
+  const bool leads = load.branches.size() > 1 || load.branches.count(process.id) != 0;
+  return leads && load.all_threads() > allowed && load.demand > 1.1 * allowed;
+}
+
+/// The flags of `reins run`. Empty where they are in force already, or cannot help.
+std::vector<std::string> flags_for(const process_use& process, const family_load& load) {
+  const int allowed = process.allowance.count;
+  int each = allowed;
+  while (each > 0 && load.threads_under(each) > allowed) --each;
+  const auto within = [each](const std::optional<int>& count) {
+    return count && *count <= std::max(each, 1);
+  };
+  // The first source is the affinity. Where it is wider, a cap ends the throttling.
+  const bool cap_helps = process.allowance.sources.front().cpus > allowed;
+  if (cap_helps && (each == 0 || within(process.budget) || within(process.openmp_threads))) {
+    return {"--threads", std::to_string(allowed), "--hard"};
+  }
+  if (within(process.budget) || load.threads_under(1) == load.all_threads()) return {};
+  return {"--threads", std::to_string(std::max(each, 1))};
+}
+
+/// False for a login shell, a worker of Python's multiprocessing, and a process that has put a
+/// title such as "ray::Trainer" in the place of its words.
+bool can_start_again(const std::vector<std::string>& command) {
+  if (command.empty() || command[0].empty() || command[0][0] == '-') return false;
+  const auto is_empty = [](const std::string& word) { return word.empty(); };
+  const bool padded =
+      command.size() > 2 && std::all_of(command.begin() + 1, command.end(), is_empty);
+  const bool titled =
+      !reins::detail::on_windows && command[0].find_first_of(": ") < command[0].find('/');
+  return !padded && !titled && command.back() != "--multiprocessing-fork";
+}
+
+crowding describe(const process_use& process, const family_load& load) {
+  crowding found{process.id, load.all_threads(), process.allowance.count};
+  const std::size_t processes = load.threads.size();
+  found.message = "Process " + std::to_string(process.id) + " has " +
+                  std::to_string(found.busy_threads) + " busy threads" +
+                  (processes > 1 ? " in " + std::to_string(processes) + " processes" : "") +
+                  " and an allowance of " + std::to_string(found.allowed) + ". ";
+  const std::vector<std::string> flags = flags_for(process, load);
+  if (flags.empty()) {
+    found.message += "The program chooses their number: lower its own count of workers.";
+    return found;
+  }
+  if (!can_start_again(process.command)) {
+    found.message += "Put reins run " + reins::detail::join(flags, " ") +
+                     " -- before the command that started the job.";
+    return found;
+  }
+  found.message += "Start it with:";
+  found.fix = {"reins", "run"};
+  found.fix.insert(found.fix.end(), flags.begin(), flags.end());
+  found.fix.emplace_back("--");
+  found.fix.insert(found.fix.end(), process.command.begin(), process.command.end());
+  return found;
+}
+
+}  // namespace
+
+std::vector<crowding> find_crowding(const usage& used) {
+  const std::map<int, family_load> loads = family_loads(used);
+  const auto crowded = [&](const process_use* process) {
+    // On the whole machine, an idle parent of busy processes is more likely a server than a job.
+    if (!used.root && process->busy_threads() == 0) return false;
+    const auto load = loads.find(process->id);
+    return load != loads.end() && is_crowded(*process, load->second);
+  };
+  std::vector<crowding> found;
+  for (const process_use& process : used.processes) {
+    const std::vector<const process_use*> line = used.line_of(process);
+    if (crowded(&process) && std::none_of(line.begin() + 1, line.end(), crowded)) {
+      found.push_back(describe(process, loads.at(process.id)));
+    }
+  }
+  return found;
+}
+
+}  // namespace cli

@@ -1,0 +1,155 @@
+#include "top/usage.hpp"
+
+#include <algorithm>
+#include <map>
+#include <reins/detail/cpu/budget.hpp>
+#include <string_view>
+
+namespace cli {
+
+namespace os = reins::detail;
+
+namespace {
+
+constexpr double least_shown = 0.005;
+
+template <class Use>
+void sort_by_cores(std::vector<Use>& all) {
+  std::sort(all.begin(), all.end(), is_busier<Use>);
+}
+
+thread_use use_of(int id, const thread_sample& start, const thread_sample& end, double seconds) {
+  const auto share = [seconds](double time) { return std::clamp(time / seconds, 0.0, 1.0); };
+  thread_use use{id, end.name, share(end.ran - start.ran)};
+  if (end.waited) {
+    // A wait is counted when it ends, so one that began earlier can pass the interval.
+    use.waiting = std::min(share(*end.waited - start.waited.value_or(0)), 1 - use.cores);
+  }
+  use.demand = use.cores + use.waiting.value_or(0);
+  // A thread that got no turn has no wait counted yet.
+  if (start.runnable && end.runnable && (!end.waited || use.cores == 0)) use.demand = 1;
+  use.cpus = os::get_affinity(id).value_or(os::cpu_set{});
+  return use;
+}
+
+process_use use_of(int id, const process_sample& start, const process_sample& end, double seconds) {
+  process_use use{id, end.parent, end.name, command_of(id),
+                  std::max(end.ran - start.ran, 0.0) / seconds};
+  for (const auto& [thread, now] : end.threads) {
+    const auto before = start.threads.find(thread);
+    use.threads.push_back(use_of(
+        thread, before == start.threads.end() ? thread_sample{} : before->second, now, seconds));
+  }
+  sort_by_cores(use.threads);
+  return use;
+}
+
+/// The time of a child passes to its parent when that collects it. What it had used by `start` is
+/// not of this interval.
+double reaped_time(const machine_sample& start, const machine_sample& end) {
+  std::map<int, double> gained;
+  for (const auto& [id, now] : end.processes) {
+    const process_sample* const before = start.find(id, now);
+    gained[id] = now.reaped_ran - (before != nullptr ? before->reaped_ran : 0);
+  }
+  for (const auto& [id, gone] : start.processes) {
+    if (end.find(id, gone) != nullptr) continue;
+    auto heir = start.processes.find(gone.parent);
+    for (std::size_t steps = 0; heir != start.processes.end() && steps < start.processes.size();
+         ++steps) {
+      if (end.find(heir->first, heir->second) != nullptr) {
+        gained[heir->first] -= gone.ran + gone.reaped_ran;
+        break;
+      }
+      heir = start.processes.find(heir->second.parent);
+    }
+  }
+  double total = 0;
+  for (const auto& [id, time] : gained) total += std::max(time, 0.0);
+  return total;
+}
+
+std::optional<double> throttled_time(const process_sample& process, const machine_sample& start,
+                                     const machine_sample& end) {
+  std::optional<double> longest;
+  for (const os::cpu_quota& quota : process.cgroups.quotas) {
+    const auto before = start.throttled.find(quota.folder);
+    const auto now = end.throttled.find(quota.folder);
+    if (now == end.throttled.end()) continue;
+    const double time = before == start.throttled.end() ? 0 : now->second - before->second;
+    longest = std::max(longest.value_or(0), time);
+  }
+  return longest;
+}
+
+/// For each process, the CPUs of its own threads and of its descendants among `all`.
+std::map<int, os::cpu_set> family_cpus(const usage& all) {
+  std::map<int, os::cpu_set> cpus;
+  for (const process_use& process : all.processes) {
+    os::cpu_set own;
+    for (const thread_use& thread : process.threads) {
+      for (const int cpu : thread.cpus.cpus()) own.add(cpu);
+    }
+    for (const process_use* member : all.line_of(process)) {
+      for (const int cpu : own.cpus()) cpus[member->id].add(cpu);
+    }
+  }
+  return cpus;
+}
+
+}  // namespace
+
+int process_use::busy_threads() const {
+  const auto is_busy = [](const thread_use& thread) { return thread.busy(); };
+  return static_cast<int>(std::count_if(threads.begin(), threads.end(), is_busy));
+}
+
+const process_use* usage::find(int id) const {
+  const auto found = std::find_if(processes.begin(), processes.end(),
+                                  [id](const process_use& each) { return each.id == id; });
+  return found == processes.end() ? nullptr : &*found;
+}
+
+std::vector<const process_use*> usage::line_of(const process_use& process) const {
+  std::vector<const process_use*> line{&process};
+  // The bound is for ids that were reused while they were read.
+  while (line.back()->id != root && line.size() <= processes.size()) {
+    const process_use* parent = find(line.back()->parent);
+    if (parent == nullptr && root) parent = find(*root);
+    if (parent == nullptr) break;
+    line.push_back(parent);
+  }
+  return line;
+}
+
+usage usage_between(const machine_sample& start, const machine_sample& end,
+                    std::optional<int> root) {
+  usage used{std::chrono::duration<double>{end.time - start.time}.count(), 0, root};
+  const process_sample newborn;
+  double ran = reaped_time(start, end);
+  for (const auto& [id, now] : end.processes) {
+    const process_sample* const found = start.find(id, now);
+    const process_sample& before = found != nullptr ? *found : newborn;
+    const double own = std::max(now.ran - before.ran, 0.0);
+    ran += own;
+    if (now.ended || (!root && own < least_shown * used.seconds)) continue;
+    used.processes.push_back(use_of(id, before, now, used.seconds));
+  }
+  used.cores = ran / used.seconds;
+  sort_by_cores(used.processes);
+
+  std::map<int, os::cpu_set> cpus = family_cpus(used);
+  for (process_use& process : used.processes) {
+    const process_sample& now = end.processes.at(process.id);
+    const os::cpu_facts facts = cpu_facts_of(process.id, now, cpus[process.id]);
+    process.allowance = os::decide_allowance(facts);
+    process.budget = os::parse_count(facts.scheduler.variables[os::ceiling_variable]);
+    process.share_folder = os::trim_value(facts.scheduler.variables["REINS_SHARE_DIR"]);
+    const std::string_view list = facts.scheduler.variables["OMP_NUM_THREADS"];
+    process.openmp_threads = os::parse_count(list.substr(0, list.find(',')));
+    if (const auto time = throttled_time(now, start, end)) process.throttled = *time / used.seconds;
+  }
+  return used;
+}
+
+}  // namespace cli

@@ -1,0 +1,84 @@
+#include "top/watch.hpp"
+
+#include <reins/gpu/holding.hpp>
+#include <reins/detail/os/gpu_host.hpp>
+#include <thread>
+#include <utility>
+
+namespace cli {
+namespace {
+
+/// On a thread that is left behind if NVML hangs.
+std::future<reins::gpu_list> ask_nvml() {
+  std::packaged_task<reins::gpu_list()> task{[] {
+    // Starting NVML can take seconds, so it stays started between intervals.
+    static const reins::detail::nvml_session<> started;
+    return reins::list_gpus();
+  }};
+  std::future<reins::gpu_list> answer = task.get_future();
+  std::thread{std::move(task)}.detach();
+  return answer;
+}
+
+std::string share_folder_of(const process_use& process) {
+  const std::string& named = process.share_folder;
+  return named.empty() ? named : path_from_folder_of(process.id, named);
+}
+
+/// The sum of `bytes(item)` where that is known for any.
+template <class Items, class Bytes>
+std::optional<std::uint64_t> known_sum(const Items& items, const Bytes& bytes) {
+  std::optional<std::uint64_t> sum;
+  for (const auto& item : items) {
+    if (const std::optional<std::uint64_t> own = bytes(item)) sum = sum.value_or(0) + *own;
+  }
+  return sum;
+}
+
+}  // namespace
+
+std::optional<std::uint64_t> reading::bytes_on(const reins::gpu_info& gpu, int process) const {
+  const reins::gpu_holding held =
+      reins::detail::judge_holding(gpu, {static_cast<std::uint32_t>(process), host_ids, false});
+  return held.holds == reins::answer::no ? 0 : held.bytes;
+}
+
+std::optional<std::uint64_t> reading::bytes_on(const reins::gpu_info& gpu) const {
+  return known_sum(used.processes, [&](const process_use& each) { return bytes_on(gpu, each.id); });
+}
+
+std::optional<std::uint64_t> reading::gpu_bytes_of(int process) const {
+  return known_sum(gpus.gpus, [&](const reins::gpu_info& gpu) {
+    // Its instances list the same processes.
+    return gpu.partitioned ? std::nullopt : bytes_on(gpu, process);
+  });
+}
+
+watch::watch(std::optional<int> root)
+    : root_(root), start_(sample_machine(root, {})), asked_(ask_nvml()) {}
+
+std::optional<reading> watch::lap(std::chrono::milliseconds patience) {
+  machine_sample end = sample_machine(root_, start_);
+  reading now{usage_between(start_, end, root_)};
+  if (root_) {
+    const process_use* const root = now.used.find(*root_);
+    if (root == nullptr || start_.find(*root_, end.processes.at(*root_)) == nullptr) return {};
+    now.allowance = root->allowance;
+    now.leases = reins::list_leases(share_folder_of(*root));
+  } else {
+    now.allowance = reins::available_cpus();
+    now.leases = reins::list_leases();
+  }
+  start_ = std::move(end);
+  now.crowded = find_crowding(now.used);
+
+  const bool asked_before = asked_.valid();
+  if (!asked_before) asked_ = ask_nvml();
+  if (asked_.wait_for(patience) == std::future_status::ready) gpus_ = asked_.get();
+  now.gpus = gpus_;
+  if (asked_before && asked_.valid()) now.gpus.problem = "NVML has not answered yet";
+  now.host_ids = reins::detail::has_host_process_ids();
+  return now;
+}
+
+}  // namespace cli
