@@ -6,18 +6,23 @@ endif()
 find_path(REINS_CLI11_INCLUDE CLI/CLI.hpp REQUIRED)
 
 add_executable(reins_cli
-  advise_command.cpp doctor_command.cpp doctor_text.cpp examination.cpp frameworks.cpp
-  gpu_survey.cpp gpus_command.cpp gpus_json.cpp gpus_text.cpp input.cpp interpreter.cpp main.cpp
-  snapshot.cpp snapshot_json.cpp terminal.cpp typed_version.cpp wheel_files.cpp
-  run_command.cpp run/framework_limits.cpp run/installed.cpp run/launch.cpp run/program.cpp
-  run/remarks.cpp run/settings.cpp spelling.cpp top_command.cpp top/crowding.cpp top/frame.cpp
-  top/json.cpp top/processes.cpp top/usage.cpp top/watch.cpp)
+  main.cpp
+  common/input.cpp common/python/frameworks.cpp common/python/interpreter.cpp
+  common/python/wheel_files.cpp common/snapshot/read.cpp common/snapshot/write.cpp
+  common/spelling.cpp common/terminal.cpp common/typed_version.cpp
+  advise/command.cpp
+  doctor/command.cpp doctor/examination.cpp doctor/text.cpp
+  gpus/command.cpp gpus/json.cpp gpus/survey.cpp gpus/text.cpp
+  run/command.cpp run/framework_limits.cpp run/installed.cpp run/launch.cpp run/program.cpp
+  run/remarks.cpp run/settings.cpp
+  top/command.cpp top/crowding.cpp top/frame.cpp top/json.cpp top/processes.cpp top/usage.cpp
+  top/watch.cpp)
 if(WIN32)
   # These come last, so that in a unity build the macros of windows.h reach no other.
   target_sources(reins_cli PRIVATE
-    windows/capture.cpp windows/child.cpp windows/command_line.cpp windows/execute.cpp
-    windows/host.cpp windows/parameters.cpp windows/processes.cpp windows/program.cpp
-    windows/python_layout.cpp windows/screen.cpp windows/shell.cpp)
+    os/windows/capture.cpp os/windows/child.cpp os/windows/command_line.cpp os/windows/execute.cpp
+    os/windows/host.cpp os/windows/parameters.cpp os/windows/processes.cpp os/windows/program.cpp
+    os/windows/python_layout.cpp os/windows/screen.cpp os/windows/shell.cpp)
   target_compile_definitions(reins_cli PRIVATE NOMINMAX WIN32_LEAN_AND_MEAN _CRT_SECURE_NO_WARNINGS)
   target_link_libraries(reins_cli PRIVATE ntdll)
   if(MSVC)
@@ -30,10 +35,10 @@ if(WIN32)
   endif()
 else()
   target_sources(reins_cli PRIVATE
-    linux/capture.cpp linux/host.cpp linux/preload.cpp linux/processes.cpp linux/program.cpp
-    linux/python_layout.cpp linux/screen.cpp linux/shell.cpp)
+    os/linux/capture.cpp os/linux/host.cpp os/linux/preload.cpp os/linux/processes.cpp
+    os/linux/program.cpp os/linux/python_layout.cpp os/linux/screen.cpp os/linux/shell.cpp)
 endif()
-target_include_directories(reins_cli PRIVATE . ${PROJECT_SOURCE_DIR}/examples)
+target_include_directories(reins_cli PRIVATE .)
 reins_compile_together(reins_cli)
 set_target_properties(reins_cli PROPERTIES OUTPUT_NAME reins)
 target_include_directories(reins_cli SYSTEM PRIVATE ${REINS_CLI11_INCLUDE})

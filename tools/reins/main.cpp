@@ -13,11 +13,11 @@
 #include <vector>
 
 #include "commands.hpp"
-#include "host.hpp"
-#include "input.hpp"
+#include "common/input.hpp"
+#include "common/spelling.hpp"
+#include "common/terminal.hpp"
+#include "os/host.hpp"
 #include "run/program.hpp"
-#include "spelling.hpp"
-#include "terminal.hpp"
 
 namespace cli {
 namespace {

@@ -5,13 +5,13 @@
 #include <cstdint>
 #include <cstdlib>
 #include <reins/detail/core/version.hpp>
-#include <reins/detail/runtimes/variables.hpp>
-#include <reins/gpu/view.hpp>
 #include <reins/detail/os/affinity.hpp>
 #include <reins/detail/os/gpu_host.hpp>
+#include <reins/detail/runtimes/variables.hpp>
+#include <reins/gpu/view.hpp>
 #include <string_view>
 
-#include "gpu_survey.hpp"
+#include "gpus/survey.hpp"
 #include "run/allocator_settings.hpp"
 #include "run/framework_table.hpp"
 #include "run/installed.hpp"

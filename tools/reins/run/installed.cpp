@@ -6,7 +6,7 @@
 #include <reins/detail/os/file.hpp>
 #include <string_view>
 
-#include "python_layout.hpp"
+#include "os/python_layout.hpp"
 #include "run/program.hpp"
 
 namespace cli {

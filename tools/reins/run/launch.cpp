@@ -6,11 +6,11 @@
 #include <reins/share/fair_share.hpp>
 #include <reins/share/per_rank.hpp>
 
+#include "os/shell.hpp"
 #include "run/framework_limits.hpp"
 #include "run/program.hpp"
 #include "run/remarks.hpp"
 #include "run/settings.hpp"
-#include "shell.hpp"
 
 namespace cli {
 namespace {

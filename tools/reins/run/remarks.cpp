@@ -8,9 +8,9 @@
 #include <string_view>
 #include <utility>
 
+#include "common/terminal.hpp"
 #include "run/framework_limits.hpp"
 #include "run/program.hpp"
-#include "terminal.hpp"
 
 namespace cli {
 namespace {

@@ -4,7 +4,7 @@
 #include <reins/detail/os/environment.hpp>
 #include <string_view>
 
-#include "output.hpp"
+#include "common/json_output.hpp"
 
 namespace cli {
 

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "shell.hpp"
-#include "terminal.hpp"
+#include "common/terminal.hpp"
+#include "os/shell.hpp"
 
 namespace cli {
 namespace {

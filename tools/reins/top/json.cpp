@@ -3,8 +3,8 @@
 #include <cmath>
 #include <cstddef>
 
-#include "output.hpp"
-#include "shell.hpp"
+#include "common/json_output.hpp"
+#include "os/shell.hpp"
 #include "top/frame.hpp"
 
 namespace cli {

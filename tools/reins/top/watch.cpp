@@ -1,7 +1,7 @@
 #include "top/watch.hpp"
 
-#include <reins/gpu/holding.hpp>
 #include <reins/detail/os/gpu_host.hpp>
+#include <reins/gpu/holding.hpp>
 #include <thread>
 #include <utility>
 

@@ -1,0 +1,21 @@
+// Reads the frameworks that a Python has installed, from their files alone.
+#pragma once
+
+#include <reins/versions/snapshot.hpp>
+#include <string>
+#include <vector>
+
+#include "common/python/interpreter.hpp"
+
+namespace cli {
+
+/// What to ask an interpreter for.
+[[nodiscard]] std::vector<std::string> framework_packages();
+
+/// By their canonical names, with the builds for CUDA first.
+[[nodiscard]] std::vector<std::string> installed_frameworks(const interpreter& python);
+
+/// Sets the build and its libraries. `name` is one of installed_frameworks(python).
+void read_framework(const interpreter& python, const std::string& name, reins::snapshot& taken);
+
+}  // namespace cli

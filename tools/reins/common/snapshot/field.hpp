@@ -1,0 +1,134 @@
+// Reads the values of a document from read_json, and names the one at fault.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdlib>
+#include <optional>
+#include <reins/detail/core/text.hpp>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "common/input.hpp"
+#include "common/typed_version.hpp"
+
+namespace cli {
+
+/// A place in the document, which may hold nothing. Each reading throws bad_input if it holds
+/// something else.
+class field {
+ public:
+  field(const nlohmann::json* value, const std::string& file, std::string path)
+      : value_(value != nullptr && value->is_null() ? nullptr : value),
+        file_(file),
+        path_(std::move(path)) {}
+
+  [[nodiscard]] bool known() const { return value_ != nullptr; }
+
+  [[nodiscard]] field operator[](const std::string& key) const {
+    if (known() && !value_->is_object()) reject("an object in braces");
+    const auto* const found = known() && value_->contains(key) ? &value_->at(key) : nullptr;
+    return {found, file_, path_.empty() ? key : path_ + '.' + key};
+  }
+
+  [[nodiscard]] std::vector<field> items() const {
+    constexpr std::size_t most = 1024;
+    std::vector<field> all;
+    if (!known()) return all;
+    if (!value_->is_array()) reject("a list in brackets");
+    if (value_->size() > most) reject("one of at most 1024 items");
+    for (const nlohmann::json& item : *value_) {
+      all.emplace_back(&item, file_, path_ + '[' + std::to_string(all.size()) + ']');
+    }
+    return all;
+  }
+
+  /// A number is taken as it was written.
+  [[nodiscard]] std::optional<std::string> exact_text() const {
+    constexpr std::size_t longest = 65536;
+    if (!known()) return std::nullopt;
+    if (!value_->is_string() && !value_->is_binary()) reject("one text in quotes");
+    if (written().size() > longest) reject("at most 64 KiB long");
+    return written();
+  }
+
+  /// Without blanks round it. Empty if it is unknown.
+  [[nodiscard]] std::string text() const {
+    return std::string{reins::detail::trim(exact_text().value_or(""))};
+  }
+
+  [[nodiscard]] std::string word() const { return reins::detail::lower(text()); }
+
+  [[nodiscard]] std::optional<bool> flag() const {
+    if (!known()) return std::nullopt;
+    if (value_->is_boolean()) return value_->get<bool>();
+    const std::string given = value_->is_structured() ? "?" : word();
+    if (given.empty()) return std::nullopt;
+    if (given == "true" || given == "1") return true;
+    if (given != "false" && given != "0") reject("true or false");
+    return false;
+  }
+
+  [[nodiscard]] std::optional<int> whole_number() const {
+    if (is_blank()) return std::nullopt;
+    const std::optional<int> number = parse_whole_number(reins::detail::trim(written()));
+    if (!number) reject("a whole number");
+    return number;
+  }
+
+  [[nodiscard]] std::optional<double> seconds() const {
+    constexpr double longest = 1e6;
+    if (is_blank()) return std::nullopt;
+    const std::string digits{reins::detail::trim(written())};
+    char* end = nullptr;
+    const double value = std::strtod(digits.c_str(), &end);
+    if (digits.empty() || *end != '\0' || !(value >= 0) || value > longest) {
+      reject("a number of seconds");
+    }
+    return value;
+  }
+
+  [[nodiscard]] std::string version(version_kind kind) const {
+    const version_reading read = read_version(text(), kind, known() && value_->is_binary());
+    if (!read.expected.empty()) reject(read.expected);
+    return read.text;
+  }
+
+  /// The enumerator whose value is the word's place in `words`. The first if it is unknown.
+  template <class Enum, class Words>
+  [[nodiscard]] Enum one_of(const Words& words) const {
+    const auto found =
+        text().empty() ? words.begin() : std::find(words.begin(), words.end(), word());
+    if (found == words.end()) {
+      reject("one of " + reins::detail::join({words.begin(), words.end()}, ", "));
+    }
+    return static_cast<Enum>(found - words.begin());
+  }
+
+  [[noreturn]] void reject(const std::string& expected) const {
+    const std::string found = value_->is_array()     ? "a list"
+                              : value_->is_object()  ? "an object"
+                              : value_->is_boolean() ? value_->dump()
+                                                     : excerpt(written());
+    throw bad_input(file_, (path_.empty() ? "the snapshot" : path_) + " is " + found +
+                               ", but must be " + expected);
+  }
+
+ private:
+  [[nodiscard]] bool is_blank() const {
+    return !known() || (value_->is_string() && text().empty());
+  }
+
+  /// Empty for what is neither a text nor a number.
+  [[nodiscard]] std::string written() const {
+    if (value_->is_binary()) return {value_->get_binary().begin(), value_->get_binary().end()};
+    return value_->is_string() ? value_->get<std::string>() : "";
+  }
+
+  const nlohmann::json* value_;
+  const std::string& file_;
+  std::string path_;
+};
+
+}  // namespace cli

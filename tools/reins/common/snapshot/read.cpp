@@ -1,0 +1,132 @@
+#include "common/snapshot/snapshot.hpp"
+
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "common/input.hpp"
+#include "common/snapshot/field.hpp"
+
+namespace cli {
+namespace {
+
+void check_format(const field& format, const std::string& file) {
+  const std::optional<int> number = format.whole_number();
+  if (!number) throw bad_input(file, R"(format is missing: a snapshot has "format": 1)");
+  if (*number == 0) format.reject("1");
+  if (*number > 1) {
+    throw bad_input(file, "format is " + std::to_string(*number) +
+                              ", and this release reads only format 1: upgrade reins");
+  }
+}
+
+std::optional<reins::compute_capability> read_capability(const field& capability) {
+  if (capability.text().empty()) return std::nullopt;
+  const auto read = parse_capability(capability.text());
+  if (!read) capability.reject(R"(a version such as "7.5")");
+  return read;
+}
+
+/// As NVML writes it. PyTorch prints a UUID with no prefix.
+std::string read_uuid(const field& uuid) {
+  const std::string text = uuid.word();
+  if (text.rfind("mig-gpu-", 0) == 0) return "MIG-GPU-" + text.substr(8);
+  if (text.rfind("mig-", 0) == 0) return "MIG-" + text.substr(4);
+  if (text.rfind("gpu-", 0) == 0) return "GPU-" + text.substr(4);
+  if (text.find_first_not_of("0123456789abcdef-") != std::string::npos) {
+    uuid.reject("a UUID that starts with GPU- or MIG-");
+  }
+  return text.empty() ? text : "GPU-" + text;
+}
+
+std::vector<reins::gpu_info> read_gpus(const field& list, bool ordered) {
+  std::vector<reins::gpu_info> gpus;
+  int counted = 0;
+  for (const field& item : list.items()) {
+    reins::gpu_info gpu;
+    gpu.name = item["name"].text();
+    gpu.uuid = read_uuid(item["uuid"]);
+    gpu.capability = read_capability(item["compute_capability"]);
+    gpu.access = item["access"].one_of<reins::gpu_access>(access_words);
+    if (ordered && gpu.reachable()) gpu.mask_index = counted++;
+    gpus.push_back(std::move(gpu));
+  }
+  return gpus;
+}
+
+reins::driver_facts read_driver(const field& driver, keys wanted) {
+  reins::driver_facts facts{driver["present"].flag(), driver["stub"].flag(),
+                            driver["version"].text(), driver["cuda"].text(),
+                            driver["error"].whole_number().value_or(0)};
+  if (wanted == keys::of_gpus) return facts;
+  facts.version = driver["version"].version(version_kind::driver);
+  facts.cuda = driver["cuda"].version(version_kind::toolkit);
+  facts.library_version = driver["library_version"].version(version_kind::driver);
+  facts.path = driver["path"].text();
+  facts.start = driver["start"].one_of<reins::cuda_start>(start_words);
+  facts.start_seconds = driver["start_seconds"].seconds();
+  facts.nvml_error = driver["nvml_error"].whole_number().value_or(0);
+  return facts;
+}
+
+reins::build_facts read_build(const field& build) {
+  // A CPU-only PyTorch prints None for its CUDA, and Paddle False.
+  const std::string target = build["cuda"].word();
+  const bool cpu_only = target == "none" || target == "cpu" || target == "false";
+  reins::build_facts facts{build["name"].text(), build["version"].version(version_kind::release),
+                           cpu_only ? "none" : build["cuda"].version(version_kind::toolkit)};
+  if (build["cudnn"].word() != "false") facts.cudnn = build["cudnn"].version(version_kind::cudnn);
+  for (const field& item : build["architectures"].items()) {
+    if (!item.text().empty()) facts.architectures.push_back(item.text());
+  }
+  facts.bundles_cuda = build["bundles_cuda"].flag();
+  return facts;
+}
+
+reins::library_facts read_library(const field& library) {
+  using reins::detail::starts_with;
+  const std::string name = library["name"].text();
+  const version_kind kind = starts_with(name, "libcudnn")    ? version_kind::cudnn
+                            : starts_with(name, "libcudart") ? version_kind::toolkit
+                            : starts_with(name, "libnccl")   ? version_kind::release
+                                                             : version_kind::library;
+  std::string origin = library["origin"].text();
+  for (const char* known :
+       {"LD_PRELOAD", "RPATH", "LD_LIBRARY_PATH", "RUNPATH", "PATH", "missing"}) {
+    if (library["origin"].word() == reins::detail::lower(known)) origin = known;
+  }
+  return {name, library["version"].version(kind), origin, library["bundled_version"].version(kind),
+          library["path"].text()};
+}
+
+}  // namespace
+
+reins::snapshot read_snapshot(const std::string& file, keys wanted) {
+  const nlohmann::json document = read_json(file);
+  const field root{&document, file, ""};
+  check_format(root["format"], file);
+
+  reins::snapshot taken;
+  taken.driver = read_driver(root["driver"], wanted);
+  taken.gpus_ordered = root["gpus_ordered"].flag().value_or(true);
+  if (root["gpus"].known()) taken.gpus = read_gpus(root["gpus"], taken.gpus_ordered);
+  if (const field variables = root["environment"]; variables.known()) {
+    taken.environment = {variables["CUDA_VISIBLE_DEVICES"].exact_text(),
+                         variables["CUDA_DEVICE_ORDER"].exact_text()};
+  }
+  if (wanted == keys::of_gpus) return taken;
+
+  taken.os = root["os"].word();
+  taken.container = root["container"].flag();
+  taken.toolkit = root["toolkit"].version(version_kind::toolkit);
+  taken.cudnn = root["cudnn"].version(version_kind::cudnn);
+  taken.cudnn_headers = root["cudnn_headers"].version(version_kind::cudnn);
+  taken.python = root["python"].version(version_kind::release);
+  if (root["build"].known()) taken.build = read_build(root["build"]);
+  for (const field& item : root["libraries"].items()) {
+    if (item.known()) taken.libraries.push_back(read_library(item));
+  }
+  return taken;
+}
+
+}  // namespace cli

@@ -1,0 +1,108 @@
+#include "common/terminal.hpp"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdlib>
+
+#include "os/host.hpp"
+
+namespace cli {
+namespace {
+
+bool continues(char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80U; }
+
+/// U+2028 to U+202E and U+2066 to U+2069, which can make a command look like another.
+bool reorders(std::string_view character) {
+  if (character.size() != 3 || character[0] != '\xe2') return false;
+  const auto last = static_cast<unsigned char>(character[2]);
+  return (character[1] == '\x80' && last >= 0xa8 && last <= 0xae) ||
+         (character[1] == '\x81' && last >= 0xa6 && last <= 0xa9);
+}
+
+bool shows_colour() {
+  const char* const refusal = std::getenv("NO_COLOR");
+  return (refusal == nullptr || *refusal == '\0') && is_smart_terminal();
+}
+
+/// The bytes of the character that starts `text`, or 0 if a terminal should not get it.
+std::size_t printable_length(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text[0]);
+  if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
+  const std::size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
+  if (lead < 0xc2 || lead > 0xf4 || text.size() < length) return 0;
+  if (!std::all_of(text.begin() + 1, text.begin() + length, continues)) return 0;
+  if (reorders(text.substr(0, length))) return 0;
+  // The second byte rules out the C1 controls, overlong forms, surrogates and what is past Unicode.
+  const auto next = static_cast<unsigned char>(text[1]);
+  const int least = lead == 0xc2 || lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
+  const int most = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
+  return next >= least && next <= most ? length : 0;
+}
+
+std::size_t width(const std::string& text) {
+  return text.size() - static_cast<std::size_t>(std::count_if(text.begin(), text.end(), continues));
+}
+
+}  // namespace
+
+bool is_smart_terminal() {
+  const char* const terminal = std::getenv("TERM");
+  return (terminal == nullptr || std::string_view{terminal} != "dumb") && output_is_terminal();
+}
+
+std::string printable(std::string_view text) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  std::string shown;
+  while (!text.empty()) {
+    const std::size_t length = printable_length(text);
+    const auto byte = static_cast<unsigned char>(text[0]);
+    if (length == 0) shown += {'\\', 'x', digits[byte >> 4U], digits[byte & 15U]};
+    shown += text.substr(0, length);
+    text.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return shown;
+}
+
+std::vector<std::string> rows_within(std::string_view text, std::size_t columns) {
+  std::vector<std::string> rows(1);
+  std::size_t taken = 0;
+  while (!text.empty()) {
+    const std::string_view character =
+        text.substr(0, std::max<std::size_t>(printable_length(text), 1));
+    const std::size_t own = character.size() == 1 ? 1 : cells_of(character);
+    if (taken > 0 && taken + own > columns) {
+      rows.emplace_back();
+      taken = 0;
+    }
+    rows.back() += character;
+    taken += own;
+    text.remove_prefix(character.size());
+  }
+  return rows;
+}
+
+std::string painted(std::string_view text, colour wanted) {
+  if (!shows_colour()) return printable(text);
+  return "\033[" + std::to_string(static_cast<int>(wanted)) + 'm' + printable(text) + "\033[0m";
+}
+
+std::string table_text(const std::vector<table_row>& rows) {
+  std::vector<std::string> lines(rows.size());
+  for (std::size_t column = 0; column < rows.at(0).size(); ++column) {
+    const auto is_empty = [column](const table_row& row) { return row[column].empty(); };
+    if (std::all_of(rows.begin() + 1, rows.end(), is_empty)) continue;
+    std::size_t start = 0;
+    for (const std::string& line : lines) {
+      if (!line.empty()) start = std::max(start, width(line) + 2);
+    }
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      lines[i].append(start - width(lines[i]), ' ');
+      lines[i] += is_empty(rows[i]) ? "-" : printable(rows[i][column]);
+    }
+  }
+  std::string text;
+  for (const std::string& line : lines) text.append(line).append("\n");
+  return text;
+}
+
+}  // namespace cli

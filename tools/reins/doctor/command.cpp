@@ -1,0 +1,76 @@
+// `reins doctor`: why the GPU will not work.
+
+#include <iostream>
+#include <memory>
+#include <optional>
+#include <reins/versions/diagnose.hpp>
+#include <string>
+#include <vector>
+
+#include "commands.hpp"
+#include "common/flags.hpp"
+#include "common/json_output.hpp"
+#include "common/snapshot/snapshot.hpp"
+#include "doctor/examination.hpp"
+#include "doctor/text.hpp"
+
+namespace cli {
+namespace {
+
+struct doctor_options {
+  bool json = false;
+  bool snapshot = false;
+  std::optional<std::string> from;
+  build_choice build;
+  double timeout = 30;
+};
+
+std::string findings_json(const std::vector<reins::finding>& findings) {
+  auto list = nlohmann::ordered_json::array();
+  for (const reins::finding& each : findings) {
+    list.push_back({{"code", each.code},
+                    {"severity", reins::severity_name(each.severity)},
+                    {"message", each.message},
+                    {"fix", each.fix}});
+  }
+  return json_text({{"healthy", reins::is_healthy(findings)}, {"findings", list}});
+}
+
+int run_doctor(const doctor_options& options) {
+  const examination found = options.from ? examination{read_snapshot(*options.from)}
+                                         : examine(options.build, as_deadline(options.timeout));
+  if (options.snapshot) {
+    for (const reins::finding& note : found.notes) {
+      std::cerr << "reins: " << note.message << ' ' << note.fix << '\n';
+    }
+    std::cout << snapshot_json(found.taken);
+    return 0;
+  }
+  std::vector<reins::finding> findings = reins::diagnose(found.taken);
+  findings.insert(findings.end(), found.notes.begin(), found.notes.end());
+  std::cout << (options.json ? findings_json(findings)
+                             : stack_text(found.taken) + '\n' + findings_text(findings));
+  return reins::is_healthy(findings) ? 0 : 1;
+}
+
+}  // namespace
+
+void add_doctor_command(CLI::App& app, int& status) {
+  const auto options = std::make_shared<doctor_options>();
+  CLI::App& doctor = *app.add_subcommand("doctor", "Say why the GPU will not work, and the fix");
+  doctor.add_flag("--json", options->json, "Print the findings as JSON");
+  doctor.add_flag("--snapshot", options->snapshot, "Print what was read as JSON, and no findings");
+  auto* python = add_name(doctor, "--python", "PATH", options->build.python,
+                          "Read this Python's framework; by default, that of the one on PATH");
+  auto* framework = add_name(doctor, "--framework", "NAME", options->build.framework,
+                             "Which to read, where Python has several");
+  auto* binary = add_name(doctor, "--binary", "FILE", options->build.binary,
+                          "Read this program or library, without running it")
+                     ->excludes(python, framework);
+  auto* timeout =
+      add_timeout(doctor, options->timeout, "How long to wait for Python, and for CUDA");
+  add_from(doctor, options->from)->excludes(python, framework, binary, timeout);
+  doctor.callback([options, &status] { status = run_doctor(*options); });
+}
+
+}  // namespace cli

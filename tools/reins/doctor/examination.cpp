@@ -1,0 +1,113 @@
+#include "doctor/examination.hpp"
+
+#include <algorithm>
+#include <reins/detail/os/platform.hpp>
+#include <reins/versions/binary.hpp>
+#include <reins/versions/probe.hpp>
+#include <reins/versions/releases.hpp>
+#include <utility>
+
+#include "common/input.hpp"
+#include "common/python/frameworks.hpp"
+#include "common/python/interpreter.hpp"
+#include "common/terminal.hpp"
+
+namespace cli {
+namespace {
+
+constexpr const char* native_name = "native";  // A file's own name may be a person's.
+
+/// The toolkit's stub, if a file's own paths lead it there whatever driver the machine has.
+std::string linked_stub(const reins::detail::load_order<>& order) {
+  for (const auto& each : order.objects()) {
+    if (each.name != "libcuda.so.1" || (each.origin != "RPATH" && each.origin != "RUNPATH"))
+      continue;
+    std::string path = reins::detail::followed_path(each.path);
+    if (path.find("/stubs/") != std::string::npos) return path;
+  }
+  return {};
+}
+
+examination examine_binary(const std::string& file, std::chrono::milliseconds deadline) {
+  if (reins::detail::on_windows) {
+    reins::build_facts build = reins::read_binary(file);
+    build.name = native_name;
+    examination found{examine_machine(deadline)};
+    found.taken.build = std::move(build);
+    return found;
+  }
+  reins::detail::require_binary(file);
+  const reins::detail::load_order<> order{file};
+  examination found{examine_machine(deadline)};
+  reins::build_facts& build = found.taken.build.emplace(reins::detail::build_of(order));
+  if (build.name != "libtorch") build.name = native_name;
+  found.taken.libraries = reins::detail::nvidia_libraries_in(order);
+  if (const std::string stub = linked_stub(order); !stub.empty()) {
+    found.taken.driver = {false, true, found.taken.driver.version};
+    found.taken.driver.path = stub;
+  }
+  return found;
+}
+
+void read_python(const std::string& program, const std::optional<std::string>& wanted,
+                 std::chrono::milliseconds deadline, examination& found) {
+  const interpreter python = ask_interpreter(program, framework_packages(), deadline);
+  found.taken.python = python.version;
+  const std::vector<std::string> names = installed_frameworks(python);
+  if (wanted && std::find(names.begin(), names.end(), *wanted) == names.end()) {
+    throw bad_input(program,
+                    "it has no " + *wanted +
+                        (names.empty() ? "" : ", only " + reins::detail::join(names, ", ")) +
+                        ": name another Python with --python");
+  }
+  if (names.empty()) return;
+  read_framework(python, wanted.value_or(names[0]), found.taken);
+  if (wanted || names.size() == 1) return;
+  found.notes.push_back({"other_frameworks", reins::severity::note,
+                         "Only " + names[0] + " was read. This Python also has " +
+                             reins::detail::join({names.begin() + 1, names.end()}, ", ") + '.',
+                         "To read another, add: --framework " + names[1]});
+}
+
+}  // namespace
+
+reins::snapshot examine_machine(std::chrono::milliseconds deadline) {
+  return reins::detail::read_machine(deadline, reins::detail::start_in::child_or_here);
+}
+
+examination examine(const build_choice& choice, std::chrono::milliseconds deadline) {
+  if (choice.binary) return examine_binary(*choice.binary, deadline);
+  std::optional<std::string> wanted;
+  if (choice.framework) wanted = reins::framework_name(*choice.framework);
+  if (wanted == "libtorch") {
+    throw bad_input("--framework", "LibTorch is no Python package: name its library with --binary");
+  }
+  const std::optional<std::string> python = choice.python ? choice.python : python_on_path();
+  if (wanted && !python)
+    throw bad_input("--framework", "PATH has no Python: name one with --python");
+
+  // Python comes first, so that a mistake does not wait for the driver.
+  examination found;
+  try {
+    if (python) read_python(*python, wanted, deadline, found);
+  } catch (const bad_input& error) {
+    if (choice.python || wanted) throw;
+    found.notes.push_back({"python_unread", reins::severity::note,
+                           "No framework was checked. " + printable(error.what()),
+                           "Name a Python with --python."});
+  }
+  reins::snapshot machine = examine_machine(deadline);
+  if (!reins::detail::child_is_a_process && machine.environment->mask &&
+      machine.driver.error != 0) {
+    found.notes.push_back(
+        {"started_unmasked", reins::severity::note,
+         "CUDA was started without the mask, so its error may come from a GPU that the mask hides.",
+         "To start it under the mask: reins gpus"});
+  }
+  machine.python = std::move(found.taken.python);
+  machine.build = std::move(found.taken.build);
+  machine.libraries = std::move(found.taken.libraries);
+  return {std::move(machine), std::move(found.notes)};
+}
+
+}  // namespace cli

@@ -1,0 +1,107 @@
+#include "gpus/survey.hpp"
+
+#include <future>
+#include <reins/detail/os/environment.hpp>
+#include <reins/gpu/devices.hpp>
+#include <reins/gpu/view.hpp>
+#include <thread>
+#include <utility>
+
+namespace cli {
+namespace {
+
+reins::driver_facts facts_of(const reins::driver_info& driver) {
+  reins::driver_facts facts{driver.usable(), driver.state == reins::driver_state::stub};
+  if (driver.cuda_version != 0) {
+    facts.cuda = std::to_string(driver.cuda_version / 1000) + '.' +
+                 std::to_string(driver.cuda_version % 1000 / 10);
+  }
+  return facts;
+}
+
+/// For a machine on which no mask can show a GPU.
+void show_none(reins::gpu_view& view) {
+  view.gpus.clear();
+  view.exact = true;
+}
+
+/// No value if the time runs out, and then its thread is left behind.
+template <class Result>
+std::optional<Result> answer_within(std::chrono::milliseconds timeout, Result (*ask)()) {
+  std::packaged_task<Result()> task{ask};
+  std::future<Result> answer = task.get_future();
+  std::thread asker{std::move(task)};
+  if (answer.wait_for(timeout) == std::future_status::timeout) {
+    asker.detach();
+    return std::nullopt;
+  }
+  asker.join();
+  return answer.get();
+}
+
+/// Where there is no child to ask, CUDA is started here: this process has no other use for it.
+reins::gpu_view asked_view(gpu_survey& survey, std::chrono::milliseconds timeout) {
+  if (reins::detail::child_is_a_process) return reins::probe_gpu_view(survey.list, timeout);
+  reins::gpu_view view = reins::current_gpu_view(survey.list);
+  if (view.settled() || survey.driver.absent()) return view;
+  if (const auto devices = answer_within(timeout, &reins::detail::enumerate_devices<>)) {
+    return reins::detail::settle_view(std::move(view), *devices, survey.list, true);
+  }
+  view.exact = false;
+  view.warnings.emplace_back("CUDA did not start in time: check the GPUs, or raise --timeout");
+  return view;
+}
+
+}  // namespace
+
+std::optional<reins::gpu_list> list_gpus_within(std::chrono::milliseconds timeout) {
+  return answer_within(timeout, &reins::list_gpus<>);
+}
+
+gpu_survey survey_machine(bool probe, std::chrono::milliseconds timeout) {
+  gpu_survey survey{reins::find_driver()};
+  survey.driver = facts_of(*survey.loaded);
+  survey.variables = {reins::detail::get_variable(reins::detail::mask_variable),
+                      reins::detail::get_variable(reins::detail::order_variable)};
+
+  if (std::optional<reins::gpu_list> list = list_gpus_within(timeout)) {
+    survey.list = std::move(*list);
+    survey.view = probe ? asked_view(survey, timeout) : reins::current_gpu_view(survey.list);
+  } else {
+    // The thread that hangs may hold locks, so this neither forks nor calls the driver.
+    survey.list.problem = "NVML did not answer in time: check the GPUs, or raise --timeout";
+    survey.view = reins::read_gpu_mask(survey.variables.mask, survey.list);
+  }
+  survey.driver.version = survey.list.driver_version;
+
+  if (survey.driver.absent()) {
+    show_none(survey.view);
+  } else if (!survey.list.complete) {
+    survey.view.warnings.push_back("the list of GPUs may be incomplete: " + survey.list.problem);
+  }
+  return survey;
+}
+
+gpu_survey survey_snapshot(const reins::snapshot& taken) {
+  gpu_survey survey{std::nullopt, taken.driver,
+                    taken.environment.value_or(reins::cuda_variables{})};
+  // The list gets no driver version: with one, it would be taken to hold every MIG instance.
+  if (taken.gpus) survey.list = {*taken.gpus, true};
+  reins::gpu_view& view = survey.view = reins::read_gpu_mask(survey.variables.mask, survey.list);
+
+  if (taken.driver.absent() || (taken.gpus && taken.gpus->empty())) {
+    show_none(view);
+    return survey;
+  }
+  if (!taken.environment) {
+    view.warnings.emplace_back("the snapshot has no environment, so the mask is taken as unset");
+  }
+  if (taken.driver.error != 0) {
+    view.exact = view.exact && view.gpus.empty();
+    view.warnings.push_back("CUDA gave error " + std::to_string(taken.driver.error) +
+                            " at start-up, so a program may see no GPU");
+  }
+  return survey;
+}
+
+}  // namespace cli

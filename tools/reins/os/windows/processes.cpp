@@ -1,0 +1,153 @@
+// The list of processes and threads. One call gives it whole, other users' too, with no right to
+// open them.
+
+#include "top/processes.hpp"
+
+#include <cstddef>
+#include <cstring>
+#include <stdexcept>
+#include <utility>
+
+#include "os/windows/win32.hpp"
+// This needs windows.h first.
+#include <winternl.h>
+
+namespace cli {
+namespace {
+
+// SYSTEM_PROCESS_INFORMATION and SYSTEM_THREAD_INFORMATION, whose times Microsoft's header leaves
+// unnamed. Times are in units of 100 ns.
+struct process_record {
+  ULONG next;
+  ULONG threads;
+  std::int64_t unused[3];
+  std::int64_t created;
+  std::int64_t user_time;
+  std::int64_t kernel_time;
+  UNICODE_STRING name;
+  LONG priority;
+  ULONG_PTR id;
+  ULONG_PTR parent;
+};
+static_assert(offsetof(process_record, id) ==
+              offsetof(SYSTEM_PROCESS_INFORMATION, UniqueProcessId));
+
+struct thread_record {
+  std::int64_t kernel_time;
+  std::int64_t user_time;
+  std::int64_t created;
+  ULONG wait_time;
+  void* start;
+  ULONG_PTR process;
+  ULONG_PTR id;
+  LONG priorities[2];
+  ULONG switches;
+  ULONG state;
+  ULONG wait_reason;
+};
+static_assert(sizeof(thread_record) == sizeof(SYSTEM_THREAD_INFORMATION));
+
+template <class Record>
+Record record_at(const std::vector<char>& list, std::size_t offset) {
+  Record record{};
+  std::memcpy(&record, &list.at(offset), sizeof record);
+  return record;
+}
+
+template <class Record>
+double seconds_run(const Record& record) {
+  return static_cast<double>(record.user_time + record.kernel_time) / 1e7;
+}
+
+std::vector<char> read_process_list() {
+  constexpr auto too_small = static_cast<NTSTATUS>(0xc0000004);  // STATUS_INFO_LENGTH_MISMATCH
+  for (std::vector<char> list(std::size_t{1} << 20U);; list.resize(2 * list.size())) {
+    const NTSTATUS status = ::NtQuerySystemInformation(SystemProcessInformation, list.data(),
+                                                       static_cast<ULONG>(list.size()), nullptr);
+    if (status >= 0) return list;
+    if (status != too_small) {
+      throw std::runtime_error("cannot list the processes: " +
+                               error_text(::RtlNtStatusToDosError(status)));
+    }
+  }
+}
+
+/// Threads have no names yet.
+std::map<int, process_sample> list_processes() {
+  const std::vector<char> list = read_process_list();
+  std::map<int, process_sample> processes;
+  for (std::size_t at = 0, step = 1; step != 0; at += step) {
+    const auto process = record_at<process_record>(list, at);
+    step = process.next;
+    process_sample& sample = processes[static_cast<int>(process.id)];
+    sample = {static_cast<int>(process.parent), process.created,
+              narrow({process.name.Buffer, process.name.Length / sizeof(wchar_t)}),
+              process.threads == 0, seconds_run(process)};
+    for (std::size_t i = 0; i < process.threads; ++i) {
+      const auto thread = record_at<thread_record>(
+          list, at + sizeof(SYSTEM_PROCESS_INFORMATION) + i * sizeof(thread_record));
+      // Ready, running, next on its CPU, or about to be given one.
+      const bool runnable = (thread.state >= 1 && thread.state <= 3) || thread.state == 7;
+      sample.threads[static_cast<int>(thread.id)] = {{}, seconds_run(thread), {}, runnable};
+    }
+  }
+  for (auto& [id, process] : processes) {
+    // An orphan keeps its parent's id, which a later process may have.
+    const auto parent = processes.find(process.parent);
+    if (parent != processes.end() && parent->second.started > process.started) process.parent = 0;
+  }
+  processes.erase(0);  // Its time is the CPUs' idle time.
+  return processes;
+}
+
+/// Empty unless the program has named it.
+std::string name_of_thread(int id) {
+  // Windows has it from 10, release 1607.
+  static const auto describe_thread =
+      reinterpret_cast<HRESULT(WINAPI*)(HANDLE, wchar_t**)>(reinterpret_cast<void (*)()>(
+          ::GetProcAddress(::GetModuleHandleW(L"kernelbase.dll"), "GetThreadDescription")));
+  const owned_handle thread{
+      ::OpenThread(THREAD_QUERY_LIMITED_INFORMATION, FALSE, static_cast<DWORD>(id))};
+  wchar_t* name = nullptr;
+  if (describe_thread == nullptr || !thread || describe_thread(thread.get(), &name) < 0) return {};
+  const std::unique_ptr<void, decltype(&::LocalFree)> freed{name, &::LocalFree};
+  return narrow(name);
+}
+
+bool may_be_in_a_job(int id) {
+  const owned_handle process{
+      ::OpenProcess(PROCESS_QUERY_INFORMATION, FALSE, static_cast<DWORD>(id))};
+  BOOL inside = FALSE;
+  return !process || ::IsProcessInJob(process.get(), nullptr, &inside) == 0 || inside != 0;
+}
+
+}  // namespace
+
+machine_sample sample_machine(std::optional<int> root, const machine_sample& previous) {
+  machine_sample now{std::chrono::steady_clock::now(), list_processes()};
+  constexpr int kernel = 4;
+  for (const int id : {kernel, static_cast<int>(::GetCurrentProcessId())}) {
+    if (id != root) now.processes.erase(id);
+  }
+  if (root) keep_tree(*root, previous, now.processes);
+
+  for (auto& [id, process] : now.processes) {
+    // Of the machine, a process that has not run is not shown.
+    const process_sample* const before = previous.find(id, process);
+    if (!root && before != nullptr && before->ran == process.ran) continue;
+    for (auto& [thread, sample] : process.threads) sample.name = name_of_thread(thread);
+    if (may_be_in_a_job(id)) {
+      process.cgroups.skipped = {"a CPU limit on its job object cannot be read from outside"};
+    }
+  }
+  return now;
+}
+
+std::optional<int> process_of(int id) {
+  for (const auto& [process, sample] : list_processes()) {
+    if (process == id || sample.threads.count(id) != 0) return process;
+  }
+  return std::nullopt;
+}
+
+}  // namespace cli
