@@ -1,4 +1,4 @@
-// The checkpoint file. docs/examples.md describes it, and every later release must open it.
+// The checkpoint file. docs/guide/examples.md describes it, and every later release must open it.
 #pragma once
 
 #include <filesystem>

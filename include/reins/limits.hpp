@@ -23,7 +23,7 @@ REINS_NAMESPACE_BEGIN
 /// program starts others, because it writes the environment.
 ///
 /// Several may overlap. Each restores only what still has the value that it set, so they nest like
-/// scopes. See docs/limits.md for those that end out of order.
+/// scopes. See docs/reference/limits.md for those that end out of order.
 class limits {
  public:
   /// The order of the policies does not matter. If this throws, what it had applied is undone.

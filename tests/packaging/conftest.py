@@ -61,8 +61,8 @@ def refusal(*command, **options):
 
 
 def snippet(heading):
-    """The first block of code under a heading of docs/install.md."""
-    page = (ROOT / "docs" / "install.md").read_text()
+    """The first block of code under a heading of docs/guide/install.md."""
+    page = (ROOT / "docs/guide/install.md").read_text()
     return re.search(rf"^#+ {heading}\n.*?^```\w+\n(.*?)^```", page, re.MULTILINE | re.DOTALL)[1]
 
 

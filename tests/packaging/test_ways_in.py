@@ -1,4 +1,4 @@
-"""Builds and runs the program of docs/install.md by each way in, with that page's own lines."""
+"""Builds and runs the program of docs/guide/install.md by each way in, with its own lines."""
 
 import re
 import shutil

@@ -41,7 +41,7 @@ class block_size {
 
 /// Its size counts the calling thread, and no more threads than that run its work at once. OpenMP
 /// and BLAS calls in that work are serial. All members are thread-safe, and all but resize() may be
-/// called from the pool's own work. See docs/pool.md.
+/// called from the pool's own work. See docs/reference/pool.md.
 template <class Wait = inherited_wait, class... Policies>
 class thread_pool {
   static_assert(detail::is_wait_policy<Wait>,

@@ -1,5 +1,5 @@
 // What each framework takes from the environment, and what it does not. Each variable and first
-// release was checked in the framework's own wheels. docs/run.md has the same in words.
+// release was checked in the framework's own wheels. docs/reference/run.md has the same in words.
 #pragma once
 
 #include <reins/core/report.hpp>

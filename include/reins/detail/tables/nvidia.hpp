@@ -1,4 +1,4 @@
-// NVIDIA's releases. docs/doctor.md gives the sources, and how to add a row.
+// NVIDIA's releases. docs/reference/doctor.md gives the sources, and how to add a row.
 #pragma once
 
 #include "../../core/config.hpp"
