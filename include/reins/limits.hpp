@@ -7,15 +7,17 @@
 #include <string>
 
 #include "core/context.hpp"
-#include "detail/core/count.hpp"
 #include "core/error.hpp"
+#include "core/modes.hpp"
 #include "core/policy.hpp"
 #include "core/report.hpp"
+#include "core/wait.hpp"
 #include "cpu/available.hpp"
-#include "detail/runtimes/waits.hpp"
-#include "gpu/index.hpp"
+#include "detail/core/count.hpp"
 #include "detail/driver/scheduling.hpp"
 #include "detail/os/environment.hpp"
+#include "detail/runtimes/waits.hpp"
+#include "gpu/index.hpp"
 
 REINS_NAMESPACE_BEGIN
 
@@ -28,7 +30,7 @@ class limits {
  public:
   /// The order of the policies does not matter. If this throws, what it had applied is undone.
   template <class... Policies>
-  explicit limits(Policies... policies) : available_cpus_(&available_cpus) {
+  explicit limits(Policies... policies) {
     static_assert((is_policy<Policies> && ...),
                   "reins: each argument of limits must be a policy: a value with declare(plan&), "
                   "check(const plan&) or apply(stage::X, context&). See reins/core/policy.hpp.");
@@ -55,7 +57,7 @@ class limits {
   /// REINS_DISABLE, the CPUs that are available. Thread-safe.
   [[nodiscard]] int threads() const {
     const int budget = budget_;
-    return budget > 0 ? budget : available_cpus_().count;
+    return budget > 0 ? budget : available_cpus().count;
   }
 
   /// The GPU to compute on, if any is visible: the rank's own under `per_rank`, and otherwise 0.
@@ -128,8 +130,6 @@ class limits {
   }
 
   std::atomic<int> budget_{0};  ///< 0 for none.
-  /// Set by the constructor, so that only files that make a `limits` compile what it calls.
-  cpu_allowance (*available_cpus_)();
   mutable std::mutex mutex_;
   mutable context context_;  ///< Changed only under mutex_, once made.
 };

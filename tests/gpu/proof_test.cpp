@@ -46,7 +46,7 @@ TEST_CASE("under WDDM, memory on a GPU is yes with no figure") {
     const reins::gpu_context gpu{cuda_index{0}};
     CHECK(reins::holds_gpu_memory(cuda_index{0}).text() == "yes");
     CHECK_FALSE(reins::list_gpus().gpus.at(0).processes.value().at(0).bytes);
-    CHECK_FALSE(reins::detail::holding_meter<>(*reins::detail::started_driver(), 0).read());
+    CHECK_FALSE(reins::detail::holding_meter(*reins::detail::started_driver(), 0).read());
   });
 }
 

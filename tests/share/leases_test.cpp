@@ -23,7 +23,7 @@ const std::string first_format =
 
 /// A lease that is taken after a job's own counts as a rival's, even in the same process.
 struct made_up_rival {
-  locked_file<> file;
+  locked_file file;
 
   made_up_rival(const std::string& folder, const cpu_claim& claim,
                 const std::string& machine = machine_identity()) {

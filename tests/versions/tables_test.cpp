@@ -10,9 +10,9 @@ using support::read_data;
 
 namespace {
 
-known_build<> lookup(const std::string& name, const std::string& release,
-                     const std::string& cuda = "") {
-  return known_build<>(reins::build_facts{name, release, cuda});
+known_build lookup(const std::string& name, const std::string& release,
+                   const std::string& cuda = "") {
+  return known_build(reins::build_facts{name, release, cuda});
 }
 
 }  // namespace
@@ -24,14 +24,14 @@ TEST_CASE("each table is in order, the oldest first") {
       CAPTURE(each.name, rows[i].name);
       CHECK_FALSE(rows[i].number.is_before(rows[i - 1].number));
       if (rows[i].name == rows[i - 1].name) CHECK(rows[i].cuda.is_after(rows[i - 1].cuda));
-      CHECK(nvidia_tables<>(false).toolkit(rows[i].cuda).cuda.matches(rows[i].cuda));
+      CHECK(nvidia_tables(false).toolkit(rows[i].cuda).cuda.matches(rows[i].cuda));
     }
   }
 }
 
 TEST_CASE("NVIDIA's tables agree with their sources") {
-  const nvidia_tables<> for_linux(false);
-  const nvidia_tables<> for_windows(true);
+  const nvidia_tables for_linux(false);
+  const nvidia_tables for_windows(true);
   for (auto& row : read_data("compatibility/cuda_driver.csv")) {
     const version cuda(row["cuda"]);
     CAPTURE(row["cuda"]);
@@ -55,13 +55,13 @@ TEST_CASE("NVIDIA's tables agree with their sources") {
               .text() == row["min_cc"]);
   }
   for (auto& row : read_data("compatibility/gpus.csv")) {
-    CHECK(nvidia_tables<>::capability_of("NVIDIA " + row["name"]).text() == row["cc"]);
+    CHECK(nvidia_tables::capability_of("NVIDIA " + row["name"]).text() == row["cc"]);
   }
 }
 
 TEST_CASE("the frameworks' tables agree with their sources") {
   for (auto& row : read_data("compatibility/pytorch.csv")) {
-    const known_build<> build = lookup("torch", row["torch"] + '+' + row["tag"]);
+    const known_build build = lookup("torch", row["torch"] + '+' + row["tag"]);
     CAPTURE(build.text());
     std::string code[2];
     for (const gpu_code& each : build.code) {
@@ -78,7 +78,7 @@ TEST_CASE("the frameworks' tables agree with their sources") {
     CHECK(lookup("tensorflow", row["tensorflow"]).cudnn.text() == row["cudnn"]);
   }
   for (auto& row : read_data("compatibility/jax.csv")) {
-    const known_build<> build = lookup("jax", row["jax"], row["cuda_min"]);
+    const known_build build = lookup("jax", row["jax"], row["cuda_min"]);
     CHECK(build.cudnn.text() == row["cudnn_min"]);
     CHECK(build.oldest.text() == row["min_cc"]);
   }
@@ -91,7 +91,7 @@ TEST_CASE("the frameworks' tables agree with their sources") {
   for (auto& row : read_data("compatibility/paddle.csv")) {
     CAPTURE(row["requirement"]);
     CHECK(std::any_of(paddle.begin(), paddle.end(), [&](const release_row& each) {
-      return packager<>(*find_framework("paddle"), each, {}).make().requirement ==
+      return packager(*find_framework("paddle"), each, {}).make().requirement ==
                  row["requirement"] &&
              each.cuda.text() == row["cuda"] && each.cudnn.text() == row["cudnn_min"];
     }));

@@ -1,15 +1,15 @@
 // Everything that the policies of one `limits` ask for, gathered before anything is applied.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "../detail/core/driver_guard.hpp"
-#include "error.hpp"
 #include "../detail/core/sharing.hpp"
-#include "time.hpp"
+#include "error.hpp"
 
 REINS_NAMESPACE_BEGIN
 

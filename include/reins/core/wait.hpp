@@ -1,14 +1,14 @@
 // The wait policies: what a thread does while it has no work.
 #pragma once
 
+#include <chrono>
 #include <string>
 #include <type_traits>
 #include <utility>
 
+#include "../detail/core/text.hpp"
 #include "error.hpp"
 #include "plan.hpp"
-#include "../detail/core/text.hpp"
-#include "time.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {

@@ -9,11 +9,11 @@
 
 #include "../detail/core/count.hpp"
 #include "../detail/core/text.hpp"
+#include "../detail/cpu/grants.hpp"
+#include "../detail/cpu/places.hpp"
 #include "../detail/os/affinity.hpp"
 #include "../detail/os/cpu_quota.hpp"
 #include "../detail/os/process.hpp"
-#include "../detail/cpu/grants.hpp"
-#include "../detail/cpu/places.hpp"
 
 REINS_NAMESPACE_BEGIN
 
@@ -55,7 +55,7 @@ struct cpu_facts {
   scheduler_facts scheduler{};
 };
 
-REINS_LAZY cpu_facts read_cpu_facts() {
+inline cpu_facts read_cpu_facts() {
   cpu_facts facts{
       inherited_affinity(), 1, read_cpu_quotas(), {environment::current(), host_name()}};
   if (!facts.affinity) facts.online = online_cpus();
@@ -64,7 +64,7 @@ REINS_LAZY cpu_facts read_cpu_facts() {
   return facts;
 }
 
-REINS_LAZY cpu_allowance decide_allowance(const cpu_facts& facts) {
+inline cpu_allowance decide_allowance(const cpu_facts& facts) {
   cpu_allowance allowance;
   allowance.skipped = facts.cgroups.skipped;
   if (facts.affinity) {
@@ -95,21 +95,12 @@ REINS_LAZY cpu_allowance decide_allowance(const cpu_facts& facts) {
   return allowance;
 }
 
-[[nodiscard]] inline cpu_allowance available_cpus();
-
-/// A friend that a template defines is an ordinary function, yet its body is instantiated only in
-/// files that use it.
-REINS_LAZY
-struct available_cpus_body {
-  friend cpu_allowance available_cpus() { return decide_allowance(read_cpu_facts()); }
-};
-static_assert(std::is_empty_v<available_cpus_body<>>);  // Instantiates the class, not the body.
-
 }  // namespace detail
 
-/// `cpu_allowance available_cpus()` gives the CPUs this process may keep busy: the least of the
-/// caller's affinity, the quotas of its cgroups or job object, and its scheduler's grant. Read
-/// afresh at each call. Thread-safe.
-using detail::available_cpus;
+/// The CPUs this process may keep busy: the least of the caller's affinity, the quotas of its
+/// cgroups or job object, and its scheduler's grant. Read afresh at each call. Thread-safe.
+[[nodiscard]] inline cpu_allowance available_cpus() {
+  return detail::decide_allowance(detail::read_cpu_facts());
+}
 
 REINS_NAMESPACE_END

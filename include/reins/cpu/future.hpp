@@ -1,13 +1,13 @@
 // The result of a task that was submitted to a thread_pool.
 #pragma once
 
+#include <chrono>
 #include <exception>
 #include <optional>
 #include <type_traits>
 #include <utility>
 
 #include "../core/error.hpp"
-#include "../core/time.hpp"
 #include "../detail/os/native_thread.hpp"
 #include "../detail/pool/dispatcher.hpp"
 #include "../detail/pool/task.hpp"
@@ -139,7 +139,7 @@ class future {
   template <class, class>
   friend class prefetcher;
 
-  using dispatcher = detail::dispatcher<detail::deferred<void, future>>;
+  using dispatcher = detail::dispatcher;
 
   future(detail::task_result<Result>* task, dispatcher& pool) : task_(task), pool_(&pool) {
     pool.hold();

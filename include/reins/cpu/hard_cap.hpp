@@ -9,11 +9,11 @@
 
 #include "../core/error.hpp"
 #include "../core/policy.hpp"
+#include "../detail/cpu/places.hpp"
 #include "../detail/os/affinity.hpp"
 #include "../detail/os/threads.hpp"
 #include "../detail/os/topology.hpp"
 #include "../detail/runtimes/discovery.hpp"
-#include "../detail/cpu/places.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
@@ -24,20 +24,19 @@ cpu_set choose_cpus(const cpu_set& allowed, int count, int start, const CoreOf& 
   return cpu_set(cpus_in_turn(allowed, count, start, core_of));
 }
 
-REINS_LAZY cpu_set cap_for(const plan& plan, const cpu_set& allowed) {
+inline cpu_set cap_for(const plan& plan, const cpu_set& allowed) {
   if (!plan.sharing.capped.empty()) return cpu_set(plan.sharing.capped);
   const int count = plan.threads.value_or(1);
   return choose_cpus(cpus_for_a_cap(allowed, count), count, current_cpu(), &core_of);
 }
 
 /// The affinity, once a rank has been bound to its part.
-REINS_LAZY std::optional<cpu_set> allowed_cpus(const plan& plan) {
+inline std::optional<cpu_set> allowed_cpus(const plan& plan) {
   if (plan.sharing.part.empty()) return inherited_affinity();
   return cpu_set(plan.sharing.part);
 }
 
 /// Holds every thread of the process inside a set of CPUs.
-REINS_LAZY
 class confinement {
  public:
   /// `setting` names its lines in the report.
@@ -151,7 +150,7 @@ class confinement {
 
 /// LLVM's and Intel's OpenMP give each new worker the affinity that they started under, so a cap
 /// that follows a share would leave their workers behind. It is too late once they have started.
-REINS_LAZY void leave_affinity_to_the_cap(context& context) {
+inline void leave_affinity_to_the_cap(context& context) {
   for (const char* name : binding_variables) {
     if (get_variable(name)) return;
   }
@@ -176,7 +175,7 @@ struct hard_cap {
     }
   }
 
-  REINS_LAZY static void apply(stage::masks, context& context) {
+  static void apply(stage::masks, context& context) {
     const int count = context.plan().threads.value_or(1);
     const std::optional<detail::cpu_set> inherited = detail::allowed_cpus(context.plan());
     if (!inherited) {
@@ -187,7 +186,7 @@ struct hard_cap {
       return;
     }
     if (context.plan().sharing.elastic) detail::leave_affinity_to_the_cap(context);
-    const auto held = std::make_shared<detail::confinement<>>(
+    const auto held = std::make_shared<detail::confinement>(
         "hard cap", detail::cap_for(context.plan(), *inherited), *inherited);
     context.on_undo([held] { held->release(); });
     context.on_refresh([held](reins::context& later) {

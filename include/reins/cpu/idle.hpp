@@ -21,21 +21,19 @@ REINS_NAMESPACE_BEGIN
 namespace detail {
 
 /// The loaded OpenMP runtimes, and which of them to park.
-REINS_LAZY
 class parking_list {
  public:
   /// Null while another thread forks.
   static std::shared_ptr<const parking_list> current() {
     std::shared_ptr<const parking_list> list;
-    fork_barrier<Lazy>::unless_forking([&] { list = cached_or_scanned(); });
+    fork_barrier::unless_forking([&] { list = cached_or_scanned(); });
     return list;
   }
 
   explicit parking_list(std::uint64_t loads) : loads_(loads), found_(find_openmp_runtimes()) {
     for (std::size_t i = 0; i < found_.size(); ++i) {
       const library& home = found_[i].runtime->home();
-      if (home.serves("GOMP_parallel") || home.serves(microsoft_openmp<Lazy>::own_marker))
-        primary_ = i;
+      if (home.serves("GOMP_parallel") || home.serves(microsoft_openmp::own_marker)) primary_ = i;
     }
     // Parking may start the first team that this program has had.
     if (size() > 0 && !(*this)[primary_].known_threads())
@@ -81,20 +79,19 @@ class parking_list {
 };
 
 /// One call, made inside a region of each listed runtime in turn.
-REINS_LAZY
 class parked_call {
  public:
   static void run(void (*call)(void*), void* argument) {
-    const std::shared_ptr<const parking_list<>> list = parking_list<>::current();
+    const std::shared_ptr<const parking_list> list = parking_list::current();
     if (!list) return call(argument);
     run_from(*list, 0, call, argument);
   }
 
  private:
-  parked_call(const parking_list<>& list, std::size_t index, void (*call)(void*), void* argument)
+  parked_call(const parking_list& list, std::size_t index, void (*call)(void*), void* argument)
       : list_(list), index_(index), call_(call), argument_(argument) {}
 
-  static void run_from(const parking_list<>& list, std::size_t index, void (*call)(void*),
+  static void run_from(const parking_list& list, std::size_t index, void (*call)(void*),
                        void* argument) {
     while (index < list.size() && !list.worth_parking(index)) ++index;
     if (index == list.size()) return call(argument);
@@ -135,7 +132,7 @@ class parked_call {
     if (openmp.threads() != team_size) new_team_size_ = openmp.threads();
   }
 
-  const parking_list<>& list_;
+  const parking_list& list_;
   std::size_t index_;
   void (*call_)(void*);
   void* argument_;
@@ -149,7 +146,7 @@ class parked_call {
 
 template <class Action>
 void run_parked(Action action) {
-  parked_call<>::run([](void* erased) { (*static_cast<Action*>(erased))(); }, &action);
+  parked_call::run([](void* erased) { (*static_cast<Action*>(erased))(); }, &action);
 }
 
 }  // namespace detail

@@ -1,6 +1,7 @@
 // Cores used over an interval, by thread, and the time throttled.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -8,7 +9,6 @@
 #include <utility>
 #include <vector>
 
-#include "../core/time.hpp"
 #include "../detail/os/cpu_quota.hpp"
 #include "../detail/os/threads.hpp"
 
@@ -46,19 +46,15 @@ struct cpu_usage {
 /// Starts an interval when it is made. It runs no thread.
 class cpu_meter {
  public:
-  REINS_LAZY cpu_meter()
-      : quotas_(detail::read_cpu_quotas().quotas), start_(take_sample()), measure_(&measure<>) {}
+  cpu_meter() : quotas_(detail::read_cpu_quotas().quotas), start_(take_sample()) {}
 
   /// The use since the interval started.
-  [[nodiscard]] cpu_usage read() const {
-    sample now;
-    return measure_(*this, now);
-  }
+  [[nodiscard]] cpu_usage read() const { return since_start(take_sample()); }
 
   /// As read(), and starts the next interval.
   cpu_usage lap() {
-    sample now;
-    cpu_usage usage = measure_(*this, now);
+    sample now = take_sample();
+    cpu_usage usage = since_start(now);
     start_ = std::move(now);
     return usage;
   }
@@ -73,12 +69,7 @@ class cpu_meter {
     std::vector<std::uint64_t> throttled;  ///< Nanoseconds for each of quotas_, or `unread`.
   };
 
-  REINS_LAZY static cpu_usage measure(const cpu_meter& meter, sample& now) {
-    now = meter.take_sample();
-    return meter.since_start(now);
-  }
-
-  REINS_LAZY [[nodiscard]] sample take_sample() const {
+  [[nodiscard]] sample take_sample() const {
     sample now;
     for (const auto& quota : quotas_) {
       const std::optional<std::chrono::nanoseconds> time = detail::read_throttled(quota);
@@ -93,7 +84,7 @@ class cpu_meter {
     return now;
   }
 
-  REINS_LAZY [[nodiscard]] cpu_usage since_start(const sample& now) const {
+  [[nodiscard]] cpu_usage since_start(const sample& now) const {
     cpu_usage usage{now.time - start_.time, now.cpu - start_.cpu};
     for (std::size_t i = 0; i < quotas_.size(); ++i) {
       if (now.throttled[i] == unread || start_.throttled[i] == unread) continue;
@@ -120,8 +111,6 @@ class cpu_meter {
 
   std::vector<detail::cpu_quota> quotas_;
   sample start_;
-  /// Set by the constructor, so that only files that make a meter compile what it calls.
-  cpu_usage (*measure_)(const cpu_meter&, sample&);
 };
 
 REINS_NAMESPACE_END

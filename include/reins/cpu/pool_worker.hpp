@@ -28,7 +28,7 @@ class pool_worker {
   [[nodiscard]] const std::vector<int>& cpus() const noexcept { return cpus_; }
 
   /// Throws invalid_request unless `cpu` is one of cpus(), and the system agrees.
-  REINS_LAZY void pin(int cpu) const {
+  void pin(int cpu) const {
     const detail::cpu_set inherited(cpus_);
     if (cpu < 0 || !inherited.contains(cpu) ||
         !detail::set_affinity(detail::calling_thread, detail::cpu_set({cpu}))) {
@@ -47,7 +47,7 @@ class pool_worker {
 
 /// Keeps each worker on one inherited CPU, and on a core of its own while there are cores left.
 struct pin_workers {
-  REINS_LAZY static void start(pool_worker& worker) {
+  static void start(pool_worker& worker) {
     const std::vector<int>& cpus = worker.cpus();
     if (!cpus.empty()) worker.pin(cpus[static_cast<std::size_t>(worker.number()) % cpus.size()]);
   }

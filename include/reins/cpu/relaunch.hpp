@@ -7,11 +7,11 @@
 
 #include "../core/error.hpp"
 #include "../core/policy.hpp"
-#include "../detail/os/process.hpp"
 #include "../detail/cpu/budget.hpp"
-#include "../detail/runtimes/discovery.hpp"
 #include "../detail/cpu/places.hpp"
 #include "../detail/cpu/relaunch_mark.hpp"
+#include "../detail/os/process.hpp"
+#include "../detail/runtimes/discovery.hpp"
 #include "../detail/runtimes/variables.hpp"
 #include "../detail/runtimes/waits.hpp"
 
@@ -23,8 +23,8 @@ struct relaunch_needs {
   std::vector<variable> variables;
 };
 
-REINS_LAZY relaunch_needs find_relaunch_needs(const std::vector<found_runtime>& runtimes,
-                                              const plan& plan, int cpus_inherited) {
+inline relaunch_needs find_relaunch_needs(const std::vector<found_runtime>& runtimes,
+                                          const plan& plan, int cpus_inherited) {
   relaunch_needs needs;
   // What is read at load cannot follow a share, so it gets the least that a share can become. The
   // new run learns from the ceiling how far it may grow.
@@ -60,7 +60,7 @@ REINS_LAZY relaunch_needs find_relaunch_needs(const std::vector<found_runtime>& 
 }
 
 /// Why running `main` again would be unsafe, or null.
-REINS_LAZY const char* relaunch_obstacle() {
+inline const char* relaunch_obstacle() {
   if (!can_execute_again) return "only Linux can execute a program again in place";
   if (is_privileged()) return "the program runs with raised privileges";
   if (is_forked_copy()) return "this process is a forked copy of another";
@@ -103,7 +103,7 @@ class relaunch {
       throw invalid_request("relaunch executes the program, and a guest may not: keep one");
   }
 
-  REINS_LAZY void apply(stage::relaunch, context& context) const {
+  void apply(stage::relaunch, context& context) const {
     report_line line{"relaunch"};
     line.outcome = outcome::note;
     line.permanent = detail::was_relaunched();
@@ -114,7 +114,7 @@ class relaunch {
 
  private:
   /// Returns only if the program was not executed, with the reason.
-  REINS_LAZY [[nodiscard]] std::string attempt(const plan& plan) const {
+  [[nodiscard]] std::string attempt(const plan& plan) const {
     using namespace detail;
     const std::optional<cpu_set> inherited = inherited_affinity();
     const relaunch_needs needs = find_relaunch_needs(find_runtimes(load_environments::so_far()),

@@ -11,16 +11,16 @@
 #include <utility>
 #include <vector>
 
-#include "../detail/core/count.hpp"
 #include "../core/error.hpp"
 #include "../core/wait.hpp"
-#include "../detail/os/topology.hpp"
-#include "available.hpp"
+#include "../detail/core/count.hpp"
 #include "../detail/cpu/budget.hpp"
-#include "future.hpp"
 #include "../detail/cpu/places.hpp"
+#include "../detail/os/topology.hpp"
 #include "../detail/pool/dispatcher.hpp"
 #include "../detail/pool/indices.hpp"
+#include "available.hpp"
+#include "future.hpp"
 #include "pool_worker.hpp"
 #include "wait_in_force.hpp"
 
@@ -166,14 +166,13 @@ class thread_pool {
   }
 
  private:
-  using lazy = detail::deferred<void, thread_pool>;
-  using dispatcher = detail::dispatcher<lazy>;
+  using dispatcher = detail::dispatcher;
 
   static constexpr std::size_t default_blocks = 256;
 
   static int budget() {
     const int threads =
-        detail::decide_budget<lazy>({}, available_cpus(), detail::environment::current()).threads;
+        detail::decide_budget({}, available_cpus(), detail::environment::current()).threads;
     return threads < largest_size ? threads : largest_size;
   }
 

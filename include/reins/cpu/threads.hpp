@@ -7,12 +7,12 @@
 #include <type_traits>
 #include <vector>
 
-#include "../detail/core/count.hpp"
 #include "../core/policy.hpp"
-#include "available.hpp"
+#include "../detail/core/count.hpp"
 #include "../detail/cpu/budget.hpp"
 #include "../detail/runtimes/budget_tuner.hpp"
 #include "../detail/runtimes/variables.hpp"
+#include "available.hpp"
 
 REINS_NAMESPACE_BEGIN
 
@@ -27,7 +27,7 @@ class cpu_threads {
   template <class Integer, class = std::enable_if_t<std::is_arithmetic_v<Integer>>>
   explicit cpu_threads(Integer count) : asked_(detail::checked_count(count, "cpu_threads")) {}
 
-  REINS_LAZY void declare(plan& plan) {
+  void declare(plan& plan) {
     plan.claim("the thread budget", "cpu_threads{" + (asked_ ? std::to_string(*asked_) : "") + '}');
     allowance_ = available_cpus();
     const detail::budget budget =
@@ -37,23 +37,23 @@ class cpu_threads {
     plan.sharing.lowered_by = budget.lowered_by;
   }
 
-  REINS_LAZY void apply(stage::environment, context& context) {
+  void apply(stage::environment, context& context) {
     report_allowance(context);
     report_budget(context, asked_);
-    tuner_ = detail::tuner<>::start<detail::budget_tuner<Lazy>>(context);
+    tuner_ = detail::tuner::start<detail::budget_tuner>(context);
     detail::export_variables(context, "threads", variables(context.plan().threads.value_or(1)));
     if (context.plan().sharing.elastic) follow_share(context);
   }
 
-  REINS_LAZY void apply(stage::runtimes, context& context) { tuner_->install(context); }
+  void apply(stage::runtimes, context& context) { tuner_->install(context); }
 
-  REINS_LAZY void apply(stage::permanent, context& context) {
+  void apply(stage::permanent, context& context) {
     tuner_->set_pools_once(context);
     context.on_refresh([tuner = tuner_](reins::context& later) { tuner->set_pools_once(later); });
   }
 
  private:
-  REINS_LAZY static std::vector<detail::variable> variables(int budget) {
+  static std::vector<detail::variable> variables(int budget) {
     std::vector<detail::variable> all = detail::thread_variables(budget);
     // So that a child, or an inner `limits`, can only narrow the budget.
     all.push_back({detail::ceiling_variable, std::to_string(budget)});
@@ -61,7 +61,7 @@ class cpu_threads {
   }
 
   /// Only values that are still ours are replaced, since other threads may be in getenv.
-  REINS_LAZY static void rewrite_variables(int from, int to) {
+  static void rewrite_variables(int from, int to) {
     for (const detail::variable& each : variables(from)) {
       if (each.value && detail::get_variable(each.name) == each.value) {
         detail::rewrite_variable(each.name, std::to_string(to));
@@ -69,11 +69,11 @@ class cpu_threads {
     }
   }
 
-  REINS_LAZY void follow_share(context& context) const {
+  void follow_share(context& context) const {
     context.on_refresh([asked = asked_](reins::context& later) { report_budget(later, asked); });
     if (context.plan().guest) return;
     const int first = context.plan().threads.value_or(1);
-    const auto written = std::make_shared<detail::deferred<int, Lazy>>(first);
+    const auto written = std::make_shared<int>(first);
     // Back to the values that export_variables knows as its own.
     context.on_undo([written, first] { rewrite_variables(*written, first); });
     context.on_refresh([written](reins::context& later) {
@@ -88,7 +88,7 @@ class cpu_threads {
     });
   }
 
-  REINS_LAZY void report_allowance(context& context) const {
+  void report_allowance(context& context) const {
     context.report({"CPUs", "available", "", allowance_.text(), reach::none, outcome::note});
     if (!allowance_.skipped.empty()) {
       context.report({"CPUs", "skipped", "", detail::join(allowance_.skipped, "; "), reach::none,
@@ -96,7 +96,7 @@ class cpu_threads {
     }
   }
 
-  REINS_LAZY static void report_budget(context& context, std::optional<int> asked) {
+  static void report_budget(context& context, std::optional<int> asked) {
     const std::string& cause = context.plan().sharing.lowered_by;
     context.report({"budget", "threads", asked ? std::to_string(*asked) : "all available",
                     std::to_string(context.plan().threads.value_or(1)) +
@@ -105,7 +105,7 @@ class cpu_threads {
 
   std::optional<int> asked_;
   cpu_allowance allowance_;
-  detail::budget_tuner<>* tuner_ = nullptr;  ///< The context owns it.
+  detail::budget_tuner* tuner_ = nullptr;  ///< The context owns it.
 };
 
 REINS_NAMESPACE_END

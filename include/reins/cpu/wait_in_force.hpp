@@ -2,14 +2,15 @@
 // which every shared object and child process can read.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "../core/error.hpp"
-#include "../detail/core/text.hpp"
 #include "../core/wait.hpp"
+#include "../detail/core/text.hpp"
 #include "../detail/os/environment.hpp"
 
 REINS_NAMESPACE_BEGIN

@@ -6,9 +6,9 @@
 #include <utility>
 #include <vector>
 
+#include "../detail/driver/nvml.hpp"
 #include "../detail/os/environment.hpp"
 #include "info.hpp"
-#include "../detail/driver/nvml.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
@@ -17,7 +17,7 @@ inline constexpr const char* order_variable = "CUDA_DEVICE_ORDER";
 inline constexpr const char* pci_order = "PCI_BUS_ID";
 
 /// "NVIDIA H100, nvidia-smi's 2, GPU-..., PCI 0000:3b:00.0"
-REINS_LAZY std::string describe_gpu(const gpu_info& gpu) {
+inline std::string describe_gpu(const gpu_info& gpu) {
   std::string text = gpu.name.empty() ? "a GPU" : gpu.name;
   if (gpu.index) text += ", nvidia-smi's " + std::to_string(gpu.index->value());
   if (!gpu.uuid.empty()) text += ", " + gpu.uuid;
@@ -26,21 +26,21 @@ REINS_LAZY std::string describe_gpu(const gpu_info& gpu) {
 
 /// Whether CUDA counts exactly the reachable GPUs. No document says how it counts a lost one, and
 /// under MIG that depends on the driver.
-REINS_LAZY bool is_countable(const gpu_list& list) {
+inline bool is_countable(const gpu_list& list) {
   for (const gpu_info& gpu : list.gpus) {
     if (gpu.access == gpu_access::lost || gpu.partitioned) return false;
   }
   return list.complete;
 }
 
-REINS_LAZY int reachable_count(const gpu_list& list) {
+inline int reachable_count(const gpu_list& list) {
   int count = 0;
   for (const gpu_info& gpu : list.gpus) count += gpu.reachable() && !gpu.mig ? 1 : 0;
   return count;
 }
 
 /// The number that CUDA gives `gpu` under CUDA_DEVICE_ORDER=PCI_BUS_ID, where that is certain.
-REINS_LAZY std::optional<int> pci_rank(const gpu_info& gpu, const gpu_list& list) {
+inline std::optional<int> pci_rank(const gpu_info& gpu, const gpu_list& list) {
   if (!is_countable(list) || !gpu.reachable()) return std::nullopt;
   int rank = 0;
   for (const gpu_info& other : list.gpus) {
@@ -55,13 +55,13 @@ REINS_LAZY std::optional<int> pci_rank(const gpu_info& gpu, const gpu_list& list
 
 /// By default CUDA puts the GPU that it guesses is fastest first, and promises nothing of the rest,
 /// even if all are alike. So only one GPU, or PCI order, can be numbered without asking it.
-REINS_LAZY void number_for_masks(gpu_list& list, const std::optional<std::string>& order) {
+inline void number_for_masks(gpu_list& list, const std::optional<std::string>& order) {
   if (order != pci_order && reachable_count(list) > 1) return;
   for (gpu_info& gpu : list.gpus) gpu.mask_index = pci_rank(gpu, list);
 }
 
-REINS_LAZY void list_instances(const nvml_session<>& session, nvml::device device, gpu_info& gpu,
-                               std::vector<gpu_info>& instances) {
+inline void list_instances(const nvml_session& session, nvml::device device, gpu_info& gpu,
+                           std::vector<gpu_info>& instances) {
   const nvml::functions& api = session.api();
   unsigned mode = 0;
   unsigned pending = 0;
@@ -87,7 +87,7 @@ REINS_LAZY void list_instances(const nvml_session<>& session, nvml::device devic
 
 /// Every GPU of the machine, whatever the mask. One that is lost or forbidden is listed as such.
 /// Without a working NVML the list is empty, and says why. Thread-safe.
-REINS_LAZY [[nodiscard]] gpu_list list_gpus() {
+[[nodiscard]] inline gpu_list list_gpus() {
   namespace nvml = detail::nvml;
   const detail::nvml_session session;
   if (!session.problem().empty()) return {{}, false, session.problem()};
@@ -95,7 +95,7 @@ REINS_LAZY [[nodiscard]] gpu_list list_gpus() {
   unsigned count = 0;
   if (const nvml::result code = session.api().device_count(&count); code != nvml::success) {
     list.complete = false;
-    list.problem = "NVML cannot count the GPUs: " + detail::nvml_session<>::meaning(code);
+    list.problem = "NVML cannot count the GPUs: " + detail::nvml_session::meaning(code);
     return list;
   }
 

@@ -35,7 +35,7 @@ struct own_process {
   bool has_context;   ///< On the GPU in question.
 };
 
-REINS_LAZY gpu_holding judge_holding(const gpu_info& gpu, const own_process& self) {
+inline gpu_holding judge_holding(const gpu_info& gpu, const own_process& self) {
   if (!gpu.processes) return {answer::unknown, {}, "NVML does not list this GPU's processes"};
   for (const gpu_process& process : *gpu.processes) {
     // Under other ids, a match alone may be chance.
@@ -55,7 +55,6 @@ REINS_LAZY gpu_holding judge_holding(const gpu_info& gpu, const own_process& sel
 
 /// The bytes that this process holds on a GPU where it has a context. It keeps NVML started, so
 /// each reading is one call.
-REINS_LAZY
 class holding_meter {
  public:
   holding_meter(const cu::functions& driver, cu::device device) {
@@ -91,7 +90,7 @@ class holding_meter {
   }
 
  private:
-  nvml_session<> session_;
+  nvml_session session_;
   nvml::device device_ = nullptr;
 };
 
@@ -99,7 +98,7 @@ class holding_meter {
 
 /// It does not start CUDA or make a context. Once CUDA has started, it throws invalid_request if
 /// there is no such GPU. Thread-safe.
-REINS_LAZY [[nodiscard]] gpu_holding holds_gpu_memory(cuda_index gpu) {
+[[nodiscard]] inline gpu_holding holds_gpu_memory(cuda_index gpu) {
   namespace cu = detail::cu;
   const cu::functions* const driver = detail::started_driver();
   if (driver == nullptr) return {answer::no, {}, "CUDA has not started in this process"};

@@ -36,7 +36,7 @@ struct memory_place {
 
 /// Asks the driver, and does not read the memory or start CUDA. Throws gpu_error if the driver has
 /// failed. Thread-safe.
-REINS_LAZY [[nodiscard]] memory_place locate(const void* pointer) {
+[[nodiscard]] inline memory_place locate(const void* pointer) {
   namespace cu = detail::cu;
   const cu::functions* const driver = detail::started_driver();
   if (driver == nullptr || pointer == nullptr) return {};

@@ -44,7 +44,7 @@ namespace detail {
 inline constexpr const char* mask_variable = "CUDA_VISIBLE_DEVICES";
 
 /// Whether `name` is the start of the UUID of `gpu`, or its whole name in MIG's older form.
-REINS_LAZY bool is_named(const gpu_info& gpu, std::string_view name) {
+inline bool is_named(const gpu_info& gpu, std::string_view name) {
   if (starts_with(gpu.uuid, name)) return true;
   return gpu.mig && name == "MIG-" + gpu.mig->gpu_uuid + '/' +
                                 std::to_string(gpu.mig->gpu_instance) + '/' +
@@ -52,7 +52,7 @@ REINS_LAZY bool is_named(const gpu_info& gpu, std::string_view name) {
 }
 
 /// Whether CUDA shows both of two MIG instances. Before driver 570 it shows only one.
-REINS_LAZY bool can_show_both(const gpu_info& one, const gpu_info& other, const gpu_list& list) {
+inline bool can_show_both(const gpu_info& one, const gpu_info& other, const gpu_list& list) {
   return version(list.driver_version)[0] >= 570 &&
          (one.mig->gpu_uuid != other.mig->gpu_uuid ||
           one.mig->gpu_instance != other.mig->gpu_instance);
@@ -61,7 +61,6 @@ REINS_LAZY bool can_show_both(const gpu_info& one, const gpu_info& other, const 
 /// The list ends at its first invalid entry, and a repeat hides every GPU. Where NVIDIA's
 /// documents, PyTorch and nvitop disagree, the view is not exact, and holds no GPU that is in
 /// doubt.
-REINS_LAZY
 class mask_reader {
  public:
   explicit mask_reader(const gpu_list& list) : list_(list) {}
@@ -224,8 +223,8 @@ class mask_reader {
 
 /// What CUDA shows on the machine `list` with CUDA_VISIBLE_DEVICES set to `mask`, or with no value
 /// unset. It reads nothing else.
-REINS_LAZY [[nodiscard]] gpu_view read_gpu_mask(const std::optional<std::string>& mask,
-                                                const gpu_list& list) {
+[[nodiscard]] inline gpu_view read_gpu_mask(const std::optional<std::string>& mask,
+                                            const gpu_list& list) {
   detail::mask_reader reader(list);
   return mask ? reader.read(*mask) : reader.read_unset();
 }

@@ -7,16 +7,16 @@
 
 #include "../core/error.hpp"
 #include "../core/policy.hpp"
+#include "../detail/driver/scheduling.hpp"
 #include "driver.hpp"
 #include "index.hpp"
-#include "../detail/driver/scheduling.hpp"
 #include "view.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
 /// Throws gpu_error if there is no driver, or it does not start.
-REINS_LAZY const cu::functions& start_driver() {
+inline const cu::functions& start_driver() {
   const cu::functions* const driver = open_driver();
   if (driver == nullptr) {
     throw gpu_error("cannot use a GPU: found " + find_driver().text() +
@@ -28,7 +28,7 @@ REINS_LAZY const cu::functions& start_driver() {
 }
 
 /// Throws invalid_request, with the valid choices, if CUDA shows no such GPU.
-REINS_LAZY cu::device device_at(const cu::functions& driver, cuda_index gpu) {
+inline cu::device device_at(const cu::functions& driver, cuda_index gpu) {
   int count = 0;
   check(driver, driver.device_count(&count), "count the GPUs");
   if (gpu.value() >= count) {
@@ -41,14 +41,14 @@ REINS_LAZY cu::device device_at(const cu::functions& driver, cuda_index gpu) {
 }
 
 /// Whether anything in this process has made the GPU's primary context. It makes none.
-REINS_LAZY bool has_primary_context(const cu::functions& driver, cu::device device) {
+inline bool has_primary_context(const cu::functions& driver, cu::device device) {
   unsigned flags = 0;
   int active = 0;
   return driver.primary_state(device, &flags, &active) == cu::success && active != 0;
 }
 
 /// Which GPU each index is, which is certain once CUDA has started.
-REINS_LAZY void report_started_gpus(context& context) {
+inline void report_started_gpus(context& context) {
   gpu_list list = list_gpus();
   const gpu_view view = current_gpu_view(list);
   for (std::size_t i = 0; view.settled() && i < view.gpus.size(); ++i) {
@@ -122,7 +122,7 @@ struct start_cuda {
     }
   }
 
-  REINS_LAZY static void apply(stage::permanent, context& context) {
+  static void apply(stage::permanent, context& context) {
     namespace cu = detail::cu;
     const driver_info found = find_driver();
     report_line line{"CUDA", "start", "", "not started: found " + found.text()};

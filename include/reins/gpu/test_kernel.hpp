@@ -1,11 +1,11 @@
 // Runs a tiny kernel through the driver, and checks what it computed.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <string_view>
 
-#include "../core/time.hpp"
 #include "start.hpp"
 #include "waits.hpp"
 
@@ -43,7 +43,6 @@ inline constexpr const char* test_kernel_ptx = R"(
 }
 )";
 
-REINS_LAZY
 class kernel_test {
  public:
   explicit kernel_test(cuda_index gpu) : primary_(gpu), scope_(primary_.enter()) {}
@@ -109,7 +108,7 @@ class kernel_test {
 ///
 /// `timeout` bounds the kernel alone. Starting CUDA can hang, and loading and freeing the kernel
 /// may wait for the process's other work on that GPU.
-REINS_LAZY [[nodiscard]] kernel_result run_test_kernel(
+[[nodiscard]] inline kernel_result run_test_kernel(
     cuda_index gpu, std::chrono::duration<double> timeout = std::chrono::seconds(10)) {
   try {
     return detail::kernel_test(gpu).run(timeout);

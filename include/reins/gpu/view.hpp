@@ -1,6 +1,7 @@
 // Which GPUs this process sees: by the mask, or by asking CUDA without starting it here.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -10,7 +11,6 @@
 #include <vector>
 
 #include "../detail/core/text.hpp"
-#include "../core/time.hpp"
 #include "../detail/core/version.hpp"
 #include "../detail/os/child.hpp"
 #include "../detail/os/environment.hpp"
@@ -22,7 +22,7 @@ REINS_NAMESPACE_BEGIN
 namespace detail {
 
 /// As "a1000000-0000-...", with no prefix, since CUDA does not say whether it is a MIG instance's.
-REINS_LAZY std::string device_uuid(const cu::functions& driver, cu::device device) {
+inline std::string device_uuid(const cu::functions& driver, cu::device device) {
   cu::uuid uuid{};
   cu::result code = driver.device_uuid(&uuid, device);
   if (code == cu::needs_newer_driver) code = driver.old_device_uuid(&uuid, device);
@@ -34,13 +34,13 @@ REINS_LAZY std::string device_uuid(const cu::functions& driver, cu::device devic
   return text;
 }
 
-REINS_LAZY bool has_uuid(const gpu_info& gpu, std::string_view bare_uuid) {
+inline bool has_uuid(const gpu_info& gpu, std::string_view bare_uuid) {
   return gpu.uuid.size() > 4 && std::string_view(gpu.uuid).substr(4) == bare_uuid;
 }
 
 /// Starts CUDA. Its error code and then, for each device, a line of its UUID, PCI address, compute
 /// capability and name. Text, so that it can come from a child.
-REINS_LAZY std::string enumerate_devices() {
+inline std::string enumerate_devices() {
   const cu::functions& driver = *open_driver();
   int count = 0;
   cu::result code = driver.init(0);
@@ -66,7 +66,7 @@ REINS_LAZY std::string enumerate_devices() {
 
 /// The place in `list` of the device on one of enumerate_devices' lines. If NVML has not listed it,
 /// it is added.
-REINS_LAZY std::size_t place_device(std::string_view line, gpu_list& list) {
+inline std::size_t place_device(std::string_view line, gpu_list& list) {
   const std::vector<std::string_view> fields = split(line, "\t");
   const std::string_view uuid = trim(fields.at(0));
   for (std::size_t i = 0; i < list.gpus.size(); ++i) {
@@ -85,8 +85,8 @@ REINS_LAZY std::size_t place_device(std::string_view line, gpu_list& list) {
 
 /// Puts what enumerate_devices answered in place of `read`, which came from the mask. An index is
 /// kept as a device's entry only if `indices_hold`: the mask is the one that CUDA read.
-REINS_LAZY gpu_view settle_view(gpu_view read, std::string_view answer, gpu_list& list,
-                                bool indices_hold) {
+inline gpu_view settle_view(gpu_view read, std::string_view answer, gpu_list& list,
+                            bool indices_hold) {
   const std::vector<std::string_view> lines = split(answer, "\n");
   const auto code = static_cast<cu::result>(parse_integer(lines.at(0)).value_or(-1));
   if (code != cu::success && code != cu::no_device) {
@@ -117,7 +117,7 @@ REINS_LAZY gpu_view settle_view(gpu_view read, std::string_view answer, gpu_list
 }
 
 /// CUDA's own error for this does not name the variable.
-REINS_LAZY void warn_of_unknown_order(gpu_view& view) {
+inline void warn_of_unknown_order(gpu_view& view) {
   const std::string order = get_variable(order_variable).value_or(pci_order);
   if (order == pci_order || order == "FASTEST_FIRST") return;
   view.warnings.push_back(std::string(order_variable) + '=' + quote(order) +
@@ -129,7 +129,7 @@ REINS_LAZY void warn_of_unknown_order(gpu_view& view) {
 /// What this process sees: CUDA's own answer if it has started, and otherwise a reading of the
 /// mask. `list` is from list_gpus(), and gains any device that only CUDA knows of. It starts
 /// nothing.
-REINS_LAZY [[nodiscard]] gpu_view current_gpu_view(gpu_list& list) {
+[[nodiscard]] inline gpu_view current_gpu_view(gpu_list& list) {
   gpu_view read = read_gpu_mask(detail::get_variable(detail::mask_variable), list);
   if (detail::started_driver() != nullptr) {
     return detail::settle_view(std::move(read), detail::enumerate_devices(), list, false);
@@ -142,7 +142,7 @@ REINS_LAZY [[nodiscard]] gpu_view current_gpu_view(gpu_list& list) {
 /// process stays as it was. That takes as long as CUDA takes to start. If the child fails or
 /// outlasts `timeout`, the view is not exact, and gains a warning. Windows has no fork, so there it
 /// only gains a warning.
-REINS_LAZY [[nodiscard]] gpu_view probe_gpu_view(
+[[nodiscard]] inline gpu_view probe_gpu_view(
     gpu_list& list, std::chrono::milliseconds timeout = std::chrono::seconds(30)) {
   gpu_view view = current_gpu_view(list);
   if (view.settled() || find_driver().state != driver_state::not_known_to_be_started) return view;

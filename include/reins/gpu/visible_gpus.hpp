@@ -7,12 +7,12 @@
 #include <type_traits>
 #include <vector>
 
-#include "../detail/core/count.hpp"
 #include "../core/policy.hpp"
-#include "driver.hpp"
-#include "index.hpp"
+#include "../detail/core/count.hpp"
 #include "../detail/mask/mask_in_force.hpp"
 #include "../detail/mask/request.hpp"
+#include "driver.hpp"
+#include "index.hpp"
 
 REINS_NAMESPACE_BEGIN
 
@@ -24,10 +24,9 @@ class visible_gpus {
   /// Indices ("0,2", "0-3"), UUIDs or their starts ("GPU-b3", "MIG-d5"), nvidia-smi's numbers
   /// ("smi:1"), "all", "none", or "auto[:COUNT[:FREE]]" for least_busy. Blanks, quotes, brackets,
   /// a trailing comma and case do not matter. An empty text is "none", as it is to CUDA.
-  REINS_LAZY explicit visible_gpus(std::string_view text)
-      : request_(detail::parse_gpu_request(text)) {}
+  explicit visible_gpus(std::string_view text) : request_(detail::parse_gpu_request(text)) {}
 
-  REINS_LAZY explicit visible_gpus(const char* text)
+  explicit visible_gpus(const char* text)
       : visible_gpus(text != nullptr ? std::string_view(text)
                                      : throw invalid_request("visible_gpus got a null text")) {}
 
@@ -46,10 +45,10 @@ class visible_gpus {
     request_ = detail::parse_gpu_request(text);
   }
 
-  REINS_LAZY [[nodiscard]] static visible_gpus none() { return visible_gpus("none"); }
+  [[nodiscard]] static visible_gpus none() { return visible_gpus("none"); }
 
   /// All that were inherited.
-  REINS_LAZY [[nodiscard]] static visible_gpus all() { return visible_gpus("all"); }
+  [[nodiscard]] static visible_gpus all() { return visible_gpus("all"); }
 
   /// The `count` with the lowest load, among those with `free_bytes` free. Jobs that start together
   /// can choose alike, unless they run under `fair_share`.
@@ -63,7 +62,7 @@ class visible_gpus {
 
   /// The same request, with indices that count the inherited GPUs as nvidia-smi orders them and not
   /// as CUDA does, which is fastest first. all() and least_busy() come out in that order.
-  REINS_LAZY [[nodiscard]] visible_gpus in_nvidia_smi_order() const {
+  [[nodiscard]] visible_gpus in_nvidia_smi_order() const {
     visible_gpus ordered = *this;
     ordered.request_.smi_order = true;
     return ordered;
@@ -72,28 +71,28 @@ class visible_gpus {
   /// Whether it hides every GPU, however that was spelt.
   [[nodiscard]] bool is_none() const { return request_.is_none(); }
 
-  REINS_LAZY void declare(plan& plan) const {
+  void declare(plan& plan) const {
     plan.claim("which GPUs are visible", "visible_gpus{" + request_.text() + '}');
     plan.driver_guard.no_gpu_wanted = is_none();
   }
 
-  REINS_LAZY void check(const plan& plan) {
+  void check(const plan& plan) {
     if (plan.sharing.mask != nullptr) return;  // The same request, written twice.
-    decided_ = std::make_shared<detail::mask_in_force<Lazy>>(request_, plan.driver_guard);
+    decided_ = std::make_shared<detail::mask_in_force>(request_, plan.driver_guard);
     plan.sharing.mask = decided_.get();
   }
 
-  REINS_LAZY void apply(stage::masks, context& context) {
+  void apply(stage::masks, context& context) {
     if (!decided_) return;
-    const auto mask = std::static_pointer_cast<detail::mask_in_force<Lazy>>(decided_);
+    const auto mask = std::static_pointer_cast<detail::mask_in_force>(decided_);
     mask->install(context);
     context.on_refresh([mask](reins::context& owner) { mask->verify(owner); });
   }
 
   /// A later step may have started CUDA.
-  REINS_LAZY void apply(stage::permanent, context& context) {
+  void apply(stage::permanent, context& context) {
     if (!decided_ || detail::started_driver() == nullptr) return;
-    static_cast<detail::mask_in_force<Lazy>*>(decided_.get())->verify(context);
+    static_cast<detail::mask_in_force*>(decided_.get())->verify(context);
   }
 
  private:

@@ -1,15 +1,15 @@
 // Waits for a stream or an event, as quietly as the wait policy says.
 #pragma once
 
+#include <chrono>
 #include <type_traits>
 
 #include "../core/error.hpp"
-#include "../core/time.hpp"
 #include "../core/wait.hpp"
-#include "../detail/cpu/polling.hpp"
 #include "../cpu/wait_in_force.hpp"
-#include "driver.hpp"
+#include "../detail/cpu/polling.hpp"
 #include "../detail/driver/scheduling.hpp"
+#include "driver.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
@@ -84,7 +84,7 @@ template <class Handle>
 bool wait_for_gpu(Handle* handle, const wait_setting& wait, wait_time timeout) {
   // Each thread learns from its own waits. A copy in another shared object only learns again.
   thread_local spin_budget budget;
-  poller<> waiter(wait, timeout);
+  poller waiter(wait, timeout);
   gpu_work work(handle);
   return waiter.wait(work, budget);
 }

@@ -10,14 +10,14 @@
 #include <utility>
 
 #include "../core/report.hpp"
+#include "../detail/arena/engine.hpp"
+#include "../detail/arena/out_of_memory_hook.hpp"
 #include "../detail/os/bits.hpp"
 #include "../detail/os/native_thread.hpp"
 #include "custom_memory.hpp"
-#include "../detail/arena/engine.hpp"
 #include "graph_memory.hpp"
 #include "limit.hpp"
 #include "options.hpp"
-#include "../detail/arena/out_of_memory_hook.hpp"
 #include "stats.hpp"
 
 REINS_NAMESPACE_BEGIN
@@ -136,7 +136,7 @@ class arena {
   /// Null removes it.
   template <class Hook>
   void on_out_of_memory(Hook hook) {
-    detail::out_of_memory_hook<> replaced(std::move(hook));
+    detail::out_of_memory_hook replaced(std::move(hook));
     const std::scoped_lock<Locking> guard(lock_);
     std::swap(hook_, replaced);
   }
@@ -184,7 +184,7 @@ class arena {
       if (void* const block = engine_.allocate(bytes, aligned, key_for(stream), stream))
         return block;
       const out_of_memory error = engine_.failure(bytes);
-      const detail::out_of_memory_hook<> hook = hook_;
+      const detail::out_of_memory_hook hook = hook_;
       guard.unlock();
       if (!retries.allows_another(error.stats()) || !hook.run(error)) throw out_of_memory(error);
     }
@@ -208,7 +208,7 @@ class arena {
 
   mutable Locking lock_;
   mutable detail::engine<traits::quantum> engine_;
-  detail::out_of_memory_hook<> hook_;
+  detail::out_of_memory_hook hook_;
 };
 
 REINS_NAMESPACE_END

@@ -8,12 +8,12 @@
 #include <string>
 #include <type_traits>
 
-#include "../gpu/holding.hpp"
-#include "../gpu/index.hpp"
 #include "../detail/arena/blocks.hpp"
 #include "../detail/arena/cuda_order.hpp"
 #include "../detail/arena/cuda_range.hpp"
 #include "../detail/arena/source.hpp"
+#include "../gpu/holding.hpp"
+#include "../gpu/index.hpp"
 
 REINS_NAMESPACE_BEGIN
 
@@ -43,7 +43,6 @@ class cuda_memory {
 
 namespace detail {
 
-REINS_LAZY
 class cuda_source final : public memory_source {
  public:
   explicit cuda_source(const cuda_memory& chosen)
@@ -85,10 +84,9 @@ class cuda_source final : public memory_source {
   [[nodiscard]] const char* why_no_range() const override { return why_no_range_; }
   [[nodiscard]] const gpu_order* order() const override { return &gpu_; }
 
-  [[nodiscard]] deferred<std::unique_ptr<address_range>, Lazy> reserve(std::size_t bytes,
-                                                                       std::size_t granule,
-                                                                       bool) override {
-    auto range = std::make_unique<cuda_range<cuda_source>>(gpu_, bytes, granule);
+  [[nodiscard]] std::unique_ptr<address_range> reserve(std::size_t bytes, std::size_t granule,
+                                                       bool) override {
+    auto range = std::make_unique<cuda_range>(gpu_, bytes, granule);
     if (range->base() == 0) return nullptr;
     return range;
   }
@@ -109,11 +107,11 @@ class cuda_source final : public memory_source {
 
  private:
   cuda_index index_;
-  cuda_order<> gpu_;
+  cuda_order gpu_;
   const cu::functions& driver_ = gpu_.primary().driver();
   std::size_t granule_ = std::size_t{2} << 20U;  ///< The page size of the GPUs that CUDA supports.
   const char* why_no_range_ = nullptr;
-  std::optional<holding_meter<cuda_source>> meter_;
+  std::optional<holding_meter> meter_;
 };
 
 template <class Backend>
@@ -122,8 +120,8 @@ struct backend_traits<Backend, std::enable_if_t<std::is_same_v<Backend, cuda_mem
   static constexpr bool stream_ordered = true;
   static constexpr std::size_t quantum = 256;  ///< As cudaMalloc aligns.
 
-  static deferred<std::unique_ptr<memory_source>, Backend> open(const Backend& backend) {
-    return std::make_unique<cuda_source<Backend>>(backend);
+  static std::unique_ptr<memory_source> open(const Backend& backend) {
+    return std::make_unique<cuda_source>(backend);
   }
 };
 

@@ -37,8 +37,7 @@ class custom_source final : public memory_source {
 
   [[nodiscard]] const char* why_no_range() const override { return "the back end maps nothing"; }
 
-  [[nodiscard]] deferred<std::unique_ptr<address_range>, Backend> reserve(std::size_t, std::size_t,
-                                                                          bool) override {
+  [[nodiscard]] std::unique_ptr<address_range> reserve(std::size_t, std::size_t, bool) override {
     return nullptr;
   }
 
@@ -68,7 +67,7 @@ struct backend_traits<
   static constexpr bool stream_ordered = false;
   static constexpr std::size_t quantum = 64;
 
-  static deferred<std::unique_ptr<memory_source>, Backend> open(Backend backend) {
+  static std::unique_ptr<memory_source> open(Backend backend) {
     return std::make_unique<custom_source<Backend>>(std::move(backend));
   }
 };

@@ -8,10 +8,10 @@
 #include <string>
 #include <type_traits>
 
-#include "../detail/os/pages.hpp"
-#include "../detail/os/ram.hpp"
 #include "../detail/arena/blocks.hpp"
 #include "../detail/arena/source.hpp"
+#include "../detail/os/pages.hpp"
+#include "../detail/os/ram.hpp"
 
 REINS_NAMESPACE_BEGIN
 
@@ -22,7 +22,6 @@ struct host_memory {};
 namespace detail {
 
 /// The system has no handle for a page, so a spare granule is only a count.
-REINS_LAZY
 class host_range final : public address_range {
  public:
   /// `start` has a granule more than is used, to align in.
@@ -64,7 +63,6 @@ class host_range final : public address_range {
   std::size_t spare_ = 0;
 };
 
-REINS_LAZY
 class host_source : public memory_source {
  public:
   [[nodiscard]] std::string name() const override { return "the host"; }
@@ -77,12 +75,11 @@ class host_source : public memory_source {
   [[nodiscard]] std::optional<std::uint64_t> held_by_process() override { return resident_bytes(); }
   [[nodiscard]] const char* why_no_range() const override { return nullptr; }
 
-  [[nodiscard]] deferred<std::unique_ptr<address_range>, Lazy> reserve(std::size_t bytes,
-                                                                       std::size_t granule,
-                                                                       bool resident) override {
+  [[nodiscard]] std::unique_ptr<address_range> reserve(std::size_t bytes, std::size_t granule,
+                                                       bool resident) override {
     char* const start = reserve_pages(bytes + granule);
     if (start == nullptr) return nullptr;
-    return std::make_unique<host_range<host_source>>(start, bytes + granule, granule, resident);
+    return std::make_unique<host_range>(start, bytes + granule, granule, resident);
   }
 };
 
@@ -92,9 +89,7 @@ struct backend_traits<Backend, std::enable_if_t<std::is_same_v<Backend, host_mem
   static constexpr bool stream_ordered = false;
   static constexpr std::size_t quantum = 64;
 
-  static deferred<std::unique_ptr<memory_source>, Backend> open(Backend) {
-    return std::make_unique<host_source<Backend>>();
-  }
+  static std::unique_ptr<memory_source> open(Backend) { return std::make_unique<host_source>(); }
 };
 
 }  // namespace detail

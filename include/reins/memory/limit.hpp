@@ -8,9 +8,9 @@
 #include <string>
 #include <string_view>
 
-#include "../detail/core/count.hpp"
 #include "../core/error.hpp"
 #include "../core/size.hpp"
+#include "../detail/core/count.hpp"
 #include "../detail/core/text.hpp"
 
 REINS_NAMESPACE_BEGIN
@@ -30,7 +30,7 @@ class memory_limit {
   }
 
   /// Of the device's total memory, not of what is free, so it does not depend on who started first.
-  REINS_LAZY [[nodiscard]] static memory_limit fraction(double share) {
+  [[nodiscard]] static memory_limit fraction(double share) {
     if (!is_share(share)) {
       throw invalid_request("a memory fraction must be above 0 and at most 1, not " +
                             share_text(share));
@@ -41,7 +41,7 @@ class memory_limit {
   }
 
   /// Reads "0.7", "70%", "8GiB" or "8 GB". A bare number above 1 is ambiguous.
-  REINS_LAZY [[nodiscard]] static memory_limit parse(std::string_view text) {
+  [[nodiscard]] static memory_limit parse(std::string_view text) {
     std::string value(detail::trim_value(text));
     // A decimal comma, where it cannot be a separator of thousands.
     if (detail::starts_with(value, "0,")) value[1] = '.';
@@ -94,7 +94,7 @@ class memory_limit {
   [[nodiscard]] bool is_fraction() const { return bytes_ == 0; }
 
   /// "8 GiB" or "0.7".
-  REINS_LAZY [[nodiscard]] std::string text() const {
+  [[nodiscard]] std::string text() const {
     return is_fraction() ? share_text(fraction_) : size_text(bytes_);
   }
 
@@ -117,7 +117,7 @@ class memory_limit {
     return value;
   }
 
-  REINS_LAZY static std::string share_text(double share) {
+  static std::string share_text(double share) {
     char text[32] = {};
     std::snprintf(text, sizeof text, "%.10g", share);
     return text;

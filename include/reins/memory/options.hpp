@@ -2,14 +2,14 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <string>
 #include <type_traits>
 
-#include "../detail/core/count.hpp"
 #include "../core/error.hpp"
-#include "../core/time.hpp"
+#include "../detail/core/count.hpp"
 #include "../detail/os/bits.hpp"
 #include "../detail/os/processor.hpp"
 #include "../detail/os/threads.hpp"

@@ -6,8 +6,8 @@
 #include <string>
 #include <type_traits>
 
-#include "../gpu/index.hpp"
 #include "../detail/arena/cuda_order.hpp"
+#include "../gpu/index.hpp"
 #include "host_memory.hpp"
 
 REINS_NAMESPACE_BEGIN
@@ -30,8 +30,7 @@ class pinned_memory {
 
 namespace detail {
 
-template <class Backend>
-class pinned_source final : public host_source<Backend> {
+class pinned_source final : public host_source {
  public:
   explicit pinned_source(cuda_index gpu) : gpu_(gpu, served_gpus::all) {}
 
@@ -57,7 +56,7 @@ class pinned_source final : public host_source<Backend> {
   }
 
  private:
-  cuda_order<> gpu_;
+  cuda_order gpu_;
 };
 
 template <class Backend>
@@ -66,8 +65,8 @@ struct backend_traits<Backend, std::enable_if_t<std::is_same_v<Backend, pinned_m
   static constexpr bool stream_ordered = true;
   static constexpr std::size_t quantum = 256;
 
-  static deferred<std::unique_ptr<memory_source>, Backend> open(const Backend& backend) {
-    return std::make_unique<pinned_source<Backend>>(backend.gpu());
+  static std::unique_ptr<memory_source> open(const Backend& backend) {
+    return std::make_unique<pinned_source>(backend.gpu());
   }
 };
 

@@ -9,8 +9,8 @@
 #include "../core/policy.hpp"
 #include "../cpu/relaunch.hpp"
 #include "../detail/share/implied_budget.hpp"
-#include "leases.hpp"
 #include "../detail/share/share_in_force.hpp"
+#include "leases.hpp"
 
 REINS_NAMESPACE_BEGIN
 
@@ -34,23 +34,19 @@ class fair_share {
 
   /// For a launcher that executes another program while `limits` lives. The lease then lasts until
   /// that program ends, and the share stays what it was at the start.
-  REINS_LAZY [[nodiscard]] fair_share across_exec() const {
-    return with(detail::lease_term::across_exec);
-  }
+  [[nodiscard]] fair_share across_exec() const { return with(detail::lease_term::across_exec); }
 
   /// Takes the share and the GPUs that a new job would get now, and tells no rival of it.
-  REINS_LAZY [[nodiscard]] fair_share without_lease() const {
-    return with(detail::lease_term::none);
-  }
+  [[nodiscard]] fair_share without_lease() const { return with(detail::lease_term::none); }
 
-  REINS_LAZY void declare(plan& plan) const {
+  void declare(plan& plan) const {
     const char* const suffixes[] = {"", ".across_exec()", ".without_lease()"};
     plan.claim("how the machine is shared",
                "fair_share{" + folder_ + '}' + suffixes[static_cast<int>(term_)]);
   }
 
   /// Not public, like the other overloads.
-  REINS_LAZY void settle(detail::implying, plan& plan, context&) {
+  void settle(detail::implying, plan& plan, context&) {
     budget_.imply(plan);
     // A relaunch has put 1 there, and the most that the job may take in REINS_THREADS.
     if (detail::was_relaunched() && detail::get_variable(detail::ceiling_variable)) {
@@ -59,9 +55,8 @@ class fair_share {
     plan.sharing.elastic = term_ == detail::lease_term::while_limits_live;
   }
 
-  template <class Lazy = void>
   void settle(detail::leasing, plan& plan, context& context) {
-    using share = detail::share_in_force<Lazy>;
+    using share = detail::share_in_force;
     if (plan.sharing.share != nullptr) return;  // The same request, written twice.
     const auto held = std::make_shared<share>(detail::share_folder::find(folder_), term_, plan);
     context.on_undo([held] { held->leave(); });
@@ -71,14 +66,12 @@ class fair_share {
     held->join(context);
   }
 
-  REINS_LAZY void apply(stage::environment stage, context& context) {
-    budget_.apply(stage, context);
-  }
-  REINS_LAZY void apply(stage::runtimes stage, context& context) { budget_.apply(stage, context); }
-  REINS_LAZY void apply(stage::permanent stage, context& context) { budget_.apply(stage, context); }
+  void apply(stage::environment stage, context& context) { budget_.apply(stage, context); }
+  void apply(stage::runtimes stage, context& context) { budget_.apply(stage, context); }
+  void apply(stage::permanent stage, context& context) { budget_.apply(stage, context); }
 
  private:
-  REINS_LAZY [[nodiscard]] fair_share with(detail::lease_term term) const {
+  [[nodiscard]] fair_share with(detail::lease_term term) const {
     fair_share changed = *this;
     changed.term_ = term;
     return changed;

@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "../detail/core/count.hpp"
 #include "../core/error.hpp"
+#include "../detail/core/count.hpp"
 #include "../detail/core/text.hpp"
 #include "../detail/os/environment.hpp"
 
@@ -45,7 +45,7 @@ inline constexpr launcher launchers[] = {
 inline constexpr int most_local_ranks = 65536;
 
 /// The entry for `node` in a list such as "2(x3),1", which stands for 2, 2, 2, 1.
-REINS_LAZY std::optional<int> slurm_count_at(std::string_view list, std::int64_t node) {
+inline std::optional<int> slurm_count_at(std::string_view list, std::int64_t node) {
   for (const std::string_view entry : split(list, ",")) {
     const std::vector<std::string_view> numbers = split(entry, "(x)");
     if (numbers.empty() || numbers.size() > 2) break;
@@ -59,7 +59,7 @@ REINS_LAZY std::optional<int> slurm_count_at(std::string_view list, std::int64_t
 
 /// A step's variables outlive it in a job that was submitted from it, but Slurm writes the list of
 /// this node's tasks afresh for a batch script too.
-REINS_LAZY std::optional<int> slurm_tasks_here(const environment& variables) {
+inline std::optional<int> slurm_tasks_here(const environment& variables) {
   const std::size_t listed = split(trim_value(variables["SLURM_GTIDS"]), ",").size();
   if (listed > 0) return static_cast<int>(listed);
   const std::string_view node = trim_value(variables["SLURM_NODEID"]);
@@ -68,13 +68,13 @@ REINS_LAZY std::optional<int> slurm_tasks_here(const environment& variables) {
 }
 
 /// The batch script, and the shell that salloc starts, are steps with reserved numbers.
-REINS_LAZY bool is_slurm_shell(const environment& variables) {
+inline bool is_slurm_shell(const environment& variables) {
   constexpr std::int64_t first_reserved = 0xFFFFFFF0;
   const std::int64_t step = parse_integer(variables["SLURM_STEP_ID"]).value_or(0);
   return step < 0 || step >= first_reserved;
 }
 
-REINS_LAZY deferred<std::optional<local_rank>, Lazy> read_local_rank(const environment& variables) {
+inline std::optional<local_rank> read_local_rank(const environment& variables) {
   for (const launcher& row : launchers) {
     const std::string_view index_text = trim_value(variables[row.index]);
     const std::string_view count_text = trim_value(variables[row.count]);
@@ -95,7 +95,7 @@ REINS_LAZY deferred<std::optional<local_rank>, Lazy> read_local_rank(const envir
   return std::nullopt;
 }
 
-REINS_LAZY const launcher& launcher_of(const local_rank& rank) {
+inline const launcher& launcher_of(const local_rank& rank) {
   for (const launcher& row : launchers) {
     if (rank.launcher == row.name) return row;
   }
@@ -103,8 +103,8 @@ REINS_LAZY const launcher& launcher_of(const local_rank& rank) {
 }
 
 /// Whether the `visible` GPUs that this task inherited are only those that Slurm has bound to it.
-REINS_LAZY bool has_own_gpus(const local_rank& rank, const environment& variables,
-                             std::size_t visible) {
+inline bool has_own_gpus(const local_rank& rank, const environment& variables,
+                         std::size_t visible) {
   if (rank.launcher != "Slurm") return false;
   const std::string_view binding = variables["SLURM_GPU_BIND"];
   const std::string_view resources = variables["SLURM_TRES_BIND"];
@@ -123,8 +123,8 @@ REINS_LAZY bool has_own_gpus(const local_rank& rank, const environment& variable
 
 /// No value outside a launcher. Under several, the innermost. Throws invalid_request if its
 /// variables contradict each other.
-REINS_LAZY [[nodiscard]] detail::deferred<std::optional<local_rank>, Lazy> find_local_rank() {
-  return detail::read_local_rank<Lazy>(detail::environment::current());
+[[nodiscard]] inline std::optional<local_rank> find_local_rank() {
+  return detail::read_local_rank(detail::environment::current());
 }
 
 REINS_NAMESPACE_END

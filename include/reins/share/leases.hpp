@@ -57,7 +57,7 @@ inline constexpr std::string_view lease_heading = "reins lease 1\n";
 inline constexpr std::string_view lease_ending = "\nend\n";
 
 /// Jobs built with different versions of reins share a folder, so keys may only be added.
-REINS_LAZY std::string lease_text(const lease_record& record) {
+inline std::string lease_text(const lease_record& record) {
   std::string text = std::string(lease_heading) + "machine " + record.machine + "\nsince " +
                      std::to_string(record.since) + "\ncpus " + record.claim.allowed.hex() +
                      "\nwanted " + std::to_string(record.claim.wanted);
@@ -70,7 +70,7 @@ REINS_LAZY std::string lease_text(const lease_record& record) {
 }
 
 /// No value unless it is a whole lease. Another user may have written it.
-REINS_LAZY deferred<std::optional<lease_record>, Lazy> parse_lease(std::string_view text) {
+inline std::optional<lease_record> parse_lease(std::string_view text) {
   constexpr std::size_t longest_mask = 2048;  // Linux has 8,192 CPUs at most.
   constexpr std::size_t most_quotas = 16;
   const std::size_t end = text.find(lease_ending);
@@ -107,35 +107,33 @@ struct share_folder {
   bool personal;
 
   /// `named`, or else REINS_SHARE_DIR, or else this user's own.
-  REINS_LAZY static share_folder find(std::string named) {
+  static share_folder find(std::string named) {
     if (named.empty()) named = trim_value(get_variable(share_folder_variable).value_or(""));
     const std::string own = own_temporary_folder("reins-");
     if (named.empty() || named == own) return {own, true};
     return {absolute_path(named), false};
   }
 
-  template <class Lazy = void>
-  [[nodiscard]] lock_folder<Lazy> open() const {
-    using kind = typename lock_folder<Lazy>::kind;
+  [[nodiscard]] lock_folder open() const {
+    using kind = lock_folder::kind;
     return {path, personal ? kind::personal : kind::named};
   }
 };
 
-REINS_LAZY bool is_older(const lease_record& one, const lease_record& other) {
+inline bool is_older(const lease_record& one, const lease_record& other) {
   return one.since != other.since ? one.since < other.since : one.name < other.name;
 }
 
 /// Those that are held on `machine`, the oldest first.
-template <class Lazy>
-deferred<std::vector<lease_record>, Lazy> read_leases(const lock_folder<Lazy>& folder,
-                                                      const std::string& machine, bool tidy) {
-  deferred<std::vector<lease_record>, Lazy> records;
+inline std::vector<lease_record> read_leases(const lock_folder& folder, const std::string& machine,
+                                             bool tidy) {
+  std::vector<lease_record> records;
   for (const held_file& file : folder.held_files(tidy)) {
-    auto record = parse_lease<Lazy>(file.text);
+    auto record = parse_lease(file.text);
     if (!record || record->machine != machine) continue;
     record->name = file.name;
     record->pid = file.holder;
-    record->stopped = file.holder != 0 && is_stopped<Lazy>(file.holder);
+    record->stopped = file.holder != 0 && is_stopped(file.holder);
     records.push_back(std::move(*record));
     for (std::size_t i = records.size() - 1; i > 0 && is_older(records[i], records[i - 1]); --i) {
       std::swap(records[i], records[i - 1]);
@@ -148,15 +146,14 @@ deferred<std::vector<lease_record>, Lazy> read_leases(const lock_folder<Lazy>& f
 
 /// The leases that are held now in `folder`, by default the one that `fair_share{}` uses. It takes
 /// no lock and removes nothing.
-template <class Lazy = void>
-[[nodiscard]] lease_list list_leases(const std::string& folder = "") {
-  const detail::share_folder where = detail::share_folder::find<Lazy>(folder);
+[[nodiscard]] inline lease_list list_leases(const std::string& folder = "") {
+  const detail::share_folder where = detail::share_folder::find(folder);
   lease_list list{{}, where.path, {}};
   if (where.personal && !detail::file_exists(where.path)) return list;
-  const detail::lock_folder<Lazy> opened = where.open<Lazy>();
+  const detail::lock_folder opened = where.open();
   list.problem = opened.problem();
   if (!list.problem.empty()) return list;
-  for (const auto& each : detail::read_leases(opened, detail::machine_identity<Lazy>(), false)) {
+  for (const auto& each : detail::read_leases(opened, detail::machine_identity(), false)) {
     list.leases.push_back({each.pid, each.threads, each.claim.wanted, each.claim.allowed.text(),
                            each.gpus, each.fixed, each.stopped});
   }

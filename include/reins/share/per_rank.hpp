@@ -5,8 +5,8 @@
 
 #include "../core/policy.hpp"
 #include "../detail/share/implied_budget.hpp"
-#include "launchers.hpp"
 #include "../detail/share/rank_in_force.hpp"
+#include "launchers.hpp"
 
 REINS_NAMESPACE_BEGIN
 
@@ -23,23 +23,22 @@ class per_rank {
   per_rank() = default;
 
   /// The rank sees the GPUs of the others too, as NCCL prefers. REINS_GPU names its own.
-  REINS_LAZY [[nodiscard]] static per_rank all_visible() {
+  [[nodiscard]] static per_rank all_visible() {
     per_rank policy;
     policy.hide_others_ = false;
     return policy;
   }
 
-  REINS_LAZY void declare(plan& plan) const {
+  void declare(plan& plan) const {
     plan.claim("what a rank sees", hide_others_ ? "per_rank{}" : "per_rank::all_visible()");
   }
 
   /// Not public, like the other overloads.
-  template <class Lazy = void>
   void settle(detail::implying, plan& plan, context& context) {
     if (plan.sharing.has_rank) return;  // The same request, written twice.
     plan.sharing.has_rank = true;
     budget_.imply(plan);
-    const auto rank = find_local_rank<Lazy>();
+    const auto rank = find_local_rank();
     if (!rank) {
       context.report({"rank", "", "", "no launcher's variables are set, so nothing is divided"});
       return;
@@ -49,40 +48,33 @@ class per_rank {
         detail::get_variable("OMP_NUM_THREADS") == "1") {
       detail::ignore_openmp_default(plan);
     }
-    held_ = std::make_shared<detail::rank_in_force<Lazy>>(*rank, hide_others_, plan);
+    held_ = std::make_shared<detail::rank_in_force>(*rank, hide_others_, plan);
   }
 
-  template <class Lazy = void>
   void settle(detail::dividing, plan&, context&) {
-    if (held_) held<Lazy>().divide();
+    if (held_) held().divide();
   }
 
-  template <class Lazy = void>
   void settle(detail::binding, plan&, context& context) {
-    if (held_) held<Lazy>().bind(context);
+    if (held_) held().bind(context);
   }
 
-  template <class Lazy = void>
   void apply(stage::masks, context& context) {
-    if (held_) held<Lazy>().show_gpu(context);
+    if (held_) held().show_gpu(context);
   }
 
-  REINS_LAZY void apply(stage::environment stage, context& context) {
-    budget_.apply(stage, context);
-  }
+  void apply(stage::environment stage, context& context) { budget_.apply(stage, context); }
 
-  REINS_LAZY void apply(stage::runtimes stage, context& context) { budget_.apply(stage, context); }
+  void apply(stage::runtimes stage, context& context) { budget_.apply(stage, context); }
 
-  template <class Lazy = void>
   void apply(stage::permanent stage, context& context) {
     budget_.apply(stage, context);
-    if (held_) held<Lazy>().verify(context);
+    if (held_) held().verify(context);
   }
 
  private:
-  template <class Lazy>
-  [[nodiscard]] detail::rank_in_force<Lazy>& held() const {
-    return *static_cast<detail::rank_in_force<Lazy>*>(held_.get());
+  [[nodiscard]] detail::rank_in_force& held() const {
+    return *static_cast<detail::rank_in_force*>(held_.get());
   }
 
   bool hide_others_ = true;

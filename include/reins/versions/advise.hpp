@@ -25,7 +25,6 @@ struct advice {
 namespace detail {
 
 /// "torch", "torch==2.6", "torch 2.6.0+cu124", "paddle=1.6.3.post97".
-REINS_LAZY
 struct package_request {
   explicit package_request(std::string_view text) {
     text = trim_value(text);
@@ -38,12 +37,11 @@ struct package_request {
     number = version(pin);
     if (!number ||
         pin.find_first_not_of("0123456789abcdefghijklmnopqrstuvwxyz.+*") != std::string::npos) {
-      throw invalid_request(
-          "cannot read the version in " + quote(text) + ": write " + kind->name +
-          " alone, or pin one release, as in " + kind->name +
-          "==" + read_table<deferred<release_row, Lazy>>(kind->releases).back().number.text());
+      throw invalid_request("cannot read the version in " + quote(text) + ": write " + kind->name +
+                            " alone, or pin one release, as in " + kind->name +
+                            "==" + read_table<release_row>(kind->releases).back().number.text());
     }
-    const known_build<Lazy> named(build_facts{kind->name, pin});
+    const known_build named(build_facts{kind->name, pin});
     if (!named.cuda_from_table) cuda = named.cuda;
     cpu_only = named.cpu_only;
   }
@@ -63,10 +61,9 @@ struct package_request {
   bool cpu_only = false;
 };
 
-REINS_LAZY
 class adviser {
  public:
-  adviser(const known_machine<Lazy>& machine, const package_request<Lazy>& request)
+  adviser(const known_machine& machine, const package_request& request)
       : machine_(machine),
         request_(request),
         for_cpu_(request.cpu_only || machine.has_no_gpu() ||
@@ -75,10 +72,10 @@ class adviser {
         options_(machine, *request.kind, for_cpu_) {}
 
   [[nodiscard]] advice advise() const {
-    const auto wanted = [&](const candidate<Lazy>& each) { return request_.covers(each.row); };
+    const auto wanted = [&](const candidate& each) { return request_.covers(each.row); };
     if (options_.best(wanted) == nullptr) return {{}, {}, absent_reason()};
     if (for_cpu_) {
-      const candidate<Lazy>& chosen = *options_.best(wanted);
+      const candidate& chosen = *options_.best(wanted);
       return {chosen.made.requirement, chosen.made.command,
               (request_.cpu_only ? "The CPU build was asked for."
                                  : "No NVIDIA GPU was found, so this is the CPU build.") +
@@ -99,26 +96,26 @@ class adviser {
                   "newest CUDA."};
     }
 
-    verdicts<Lazy> faults;
-    driver_rules<Lazy>(machine_, true, {}, faults).apply();
+    verdicts faults;
+    driver_rules(machine_, true, {}, faults).apply();
     for (const verdict& each : faults.all) {
       if (each.found.severity != severity::error) continue;
       return {{}, {}, "No package can work yet. " + each.found.message + ' ' + each.found.fix};
     }
-    const candidate<Lazy>* const chosen = options_.best_that_fits(wanted);
+    const candidate* const chosen = options_.best_that_fits(wanted);
     if (chosen == nullptr) return {{}, {}, upgrade_reason(wanted)};
     return {chosen->made.requirement, chosen->made.command, fit_reason(*chosen, wanted),
             chosen->made.build};
   }
 
  private:
-  [[nodiscard]] const candidate<Lazy>* best_of_any_release() const {
-    return options_.best_that_fits([](const candidate<Lazy>&) { return true; });
+  [[nodiscard]] const candidate* best_of_any_release() const {
+    return options_.best_that_fits([](const candidate&) { return true; });
   }
 
   /// Ends a reason, with the command last.
   [[nodiscard]] std::string alternative() const {
-    const candidate<Lazy>* const other = best_of_any_release();
+    const candidate* const other = best_of_any_release();
     return other == nullptr
                ? ""
                : " The newest that fits is " + other->build.text() + ": " + other->made.command;
@@ -130,7 +127,7 @@ class adviser {
       return request_.text() + " has no GPU build for Windows itself. Use WSL 2." + alternative();
     }
     std::string similar;
-    for (const candidate<Lazy>& each : options_.all()) {
+    for (const candidate& each : options_.all()) {
       const std::string name = request_.cuda && request_.number.matches(each.row.number)
                                    ? each.made.build.version
                                    : std::string(each.row.name);
@@ -145,8 +142,8 @@ class adviser {
   template <class Wanted>
   [[nodiscard]] std::string upgrade_reason(Wanted wanted) const {
     const std::string start = "No build of " + request_.text() + " in the table fits. ";
-    const candidate<Lazy>* nearest = nullptr;
-    for (const candidate<Lazy>& each : options_.all()) {
+    const candidate* nearest = nullptr;
+    for (const candidate& each : options_.all()) {
       // The least upgrade that gives the newest release is named.
       const bool newer = nearest == nullptr || each.row.name != nearest->row.name;
       if (wanted(each) && each.has_code() && newer) nearest = &each;
@@ -159,8 +156,8 @@ class adviser {
     }
     const finding& fault = *options_.best(wanted)->lack_of_code();
     if (!other.empty()) return start + fault.message + other;
-    const candidate<Lazy>* const newer =
-        options_.best([](const candidate<Lazy>& each) { return each.has_code(); });
+    const candidate* const newer =
+        options_.best([](const candidate& each) { return each.has_code(); });
     if (newer != nullptr) {
       return start + fault.message + ' ' + newer->judged.worst()->message + ' ' +
              newer->judged.worst()->fix;
@@ -172,7 +169,7 @@ class adviser {
   }
 
   template <class Wanted>
-  [[nodiscard]] std::string fit_reason(const candidate<Lazy>& chosen, Wanted wanted) const {
+  [[nodiscard]] std::string fit_reason(const candidate& chosen, Wanted wanted) const {
     const version needed = machine_.tables.least_driver(chosen.row.cuda);
     std::string reason =
         chosen.build.text() + " is the newest" + (request_.number ? " such" : "") +
@@ -202,9 +199,9 @@ class adviser {
 
   /// Why the newest that was asked for is not the one, if it is not.
   template <class Wanted>
-  [[nodiscard]] std::string passed_over(const candidate<Lazy>& chosen, Wanted wanted) const {
-    const candidate<Lazy>* newest = &chosen;
-    for (const candidate<Lazy>& each : options_.all()) {
+  [[nodiscard]] std::string passed_over(const candidate& chosen, Wanted wanted) const {
+    const candidate* newest = &chosen;
+    for (const candidate& each : options_.all()) {
       const bool later = &each > newest && (request_.number || each.row.name != newest->row.name);
       if (wanted(each) && later) newest = &each;
     }
@@ -213,7 +210,7 @@ class adviser {
     return newest->row.name != chosen.row.name ? " Newer ones do not take this Python." : "";
   }
 
-  [[nodiscard]] std::string python_reason(const candidate<Lazy>& chosen) const {
+  [[nodiscard]] std::string python_reason(const candidate& chosen) const {
     const release_row& row = chosen.row;
     if (!row.least_python || request_.kind->id == framework_id::libtorch) return "";
     return " It is for Python " + row.least_python.text() +
@@ -221,10 +218,10 @@ class adviser {
            (options_.suits_python(row) ? "." : ", so it needs another environment than this one.");
   }
 
-  const known_machine<Lazy>& machine_;
-  const package_request<Lazy>& request_;
+  const known_machine& machine_;
+  const package_request& request_;
   bool for_cpu_;
-  chooser<Lazy> options_;
+  chooser options_;
 };
 
 }  // namespace detail
@@ -232,10 +229,10 @@ class adviser {
 /// The newest package in the tables that fits the driver and every GPU that the mask shows. It
 /// reads nothing else. `request` is a framework in any common spelling, and may pin a release:
 /// "torch==2.6". Throws invalid_request if it cannot be read.
-REINS_LAZY [[nodiscard]] advice advise(const snapshot& taken, std::string_view request) {
-  const detail::package_request<Lazy> wanted(request);
-  const detail::known_machine<Lazy> machine(taken);
-  return detail::adviser<Lazy>(machine, wanted).advise();
+[[nodiscard]] inline advice advise(const snapshot& taken, std::string_view request) {
+  const detail::package_request wanted(request);
+  const detail::known_machine machine(taken);
+  return detail::adviser(machine, wanted).advise();
 }
 
 REINS_NAMESPACE_END

@@ -8,23 +8,23 @@
 #include <vector>
 
 #include "../core/error.hpp"
-#include "../detail/core/version.hpp"
-#include "../detail/os/binary_file.hpp"
-#include "../detail/os/file.hpp"
-#include "../detail/os/platform.hpp"
 #include "../detail/binary/elf_file.hpp"
 #include "../detail/binary/fat_binary.hpp"
 #include "../detail/binary/load_order.hpp"
 #include "../detail/binary/nvidia_library.hpp"
 #include "../detail/binary/pe_file.hpp"
+#include "../detail/core/version.hpp"
+#include "../detail/os/binary_file.hpp"
+#include "../detail/os/file.hpp"
+#include "../detail/os/platform.hpp"
 #include "snapshot.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
 /// Throws unless it is a program or library of this system.
-REINS_LAZY void require_binary(const std::string& path) {
-  const binary_file<Lazy> file(path);
+inline void require_binary(const std::string& path) {
+  const binary_file file(path);
   if constexpr (on_windows) {
     if (pe_file(file)) return;
   } else if (elf_file(file)) {
@@ -65,7 +65,7 @@ std::vector<library_facts> nvidia_libraries_in(const Order& order) {
 template <class Order>
 bool read_gpu_code(const Order& order, build_facts& build) {
   const auto read = [&build](const std::string& path) {
-    const binary_file<> file(path);
+    const binary_file file(path);
     const fat_binary code(file, elf_file(file).section(".nv_fatbin"));
     if (code.compiler() || !code.architectures().empty()) build.cuda = code.compiler().text();
     build.architectures = code.architectures();
@@ -78,7 +78,7 @@ bool read_gpu_code(const Order& order, build_facts& build) {
   for (const auto& each : order.objects()) {
     if (&each == &order.objects()[0] || each.origin == "LD_PRELOAD") continue;
     if (nvidia_library_named(linked_name(each)) != nullptr) continue;
-    const binary_file<> file(each.path);
+    const binary_file file(each.path);
     const std::uint64_t size = elf_file(file).section(".nv_fatbin").size;
     if (size <= most) continue;
     most = size;
@@ -113,7 +113,7 @@ bool read_linked_versions(const Order& order, build_facts& build) {
 }
 
 /// LibTorch's archives hold a file `build-version`, and PyTorch's wheels `version.py`.
-REINS_LAZY void read_libtorch_release(const std::string& library, build_facts& build) {
+inline void read_libtorch_release(const std::string& library, build_facts& build) {
   const std::string root = folder_of(followed_path(library)) + "/../";
   const std::string script = read_file(root + "version.py").text;
   const std::string_view quoted = text_after(script, "__version__ = '");
@@ -140,7 +140,7 @@ build_facts build_of(const Order& order) {
   }
   if (!has_code && !links_cuda && whole) {
     // A file that opens libraries as it runs may well open CUDA's.
-    const binary_file<> file(order.objects()[0].path);
+    const binary_file file(order.objects()[0].path);
     const bool opens = contains(elf_file(file).symbol_names(), "dlopen");
     if (!opens || build.name == "libtorch") build.cuda = "none";
   }
@@ -148,14 +148,14 @@ build_facts build_of(const Order& order) {
 }
 
 /// Of a Windows program or DLL, by its own kernels alone.
-REINS_LAZY build_facts build_of_pe(const std::string& path) {
-  const binary_file<Lazy> file(path);
+inline build_facts build_of_pe(const std::string& path) {
+  const binary_file file(path);
   const fat_binary code(file, pe_file(file).section(".nv_fatbin"));
   return {file_name_of(followed_path(path)), "", code.compiler().text(), "", code.architectures()};
 }
 
 /// Of the LibTorch for Windows that has the DLL `library`.
-REINS_LAZY build_facts windows_libtorch(const std::string& library) {
+inline build_facts windows_libtorch(const std::string& library) {
   const std::string folder = folder_of(followed_path(library));
   build_facts build = build_of_pe(folder + "/torch_cuda.dll");
   if (!file_exists(folder + "/c10_cuda.dll")) build.cuda = "none";
@@ -170,22 +170,22 @@ REINS_LAZY build_facts windows_libtorch(const std::string& library) {
 /// first number. Throws invalid_request if the file is unreadable, or is no 64-bit ELF file.
 ///
 /// On Windows it takes a program or DLL, and reads only the GPU code in that file.
-REINS_LAZY [[nodiscard]] build_facts read_binary(const std::string& path) {
+[[nodiscard]] inline build_facts read_binary(const std::string& path) {
   detail::require_binary(path);
   if constexpr (detail::on_windows) {
     return detail::build_of_pe(path);
   } else {
-    return detail::build_of(detail::load_order<>(path));
+    return detail::build_of(detail::load_order(path));
   }
 }
 
 /// NVIDIA's libraries that the loader would pick for the file at `path`, under this process's
 /// environment. The driver's, and any that the file opens as it runs, are not among them. Throws
 /// as read_binary does, and on any system but Linux.
-REINS_LAZY [[nodiscard]] std::vector<library_facts> read_libraries(const std::string& path) {
+[[nodiscard]] inline std::vector<library_facts> read_libraries(const std::string& path) {
   if (!detail::on_linux) throw invalid_request("only Linux's loader can be followed");
   detail::require_binary(path);
-  return detail::nvidia_libraries_in(detail::load_order<>(path));
+  return detail::nvidia_libraries_in(detail::load_order(path));
 }
 
 REINS_NAMESPACE_END

@@ -7,16 +7,15 @@
 #include <vector>
 
 #include "../detail/advice/chooser.hpp"
-#include "finding.hpp"
 #include "../detail/rules/code.hpp"
 #include "../detail/rules/driver.hpp"
 #include "../detail/rules/libraries.hpp"
+#include "finding.hpp"
 #include "snapshot.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-REINS_LAZY
 class diagnosis {
  public:
   explicit diagnosis(const snapshot& taken) : facts_(taken), machine_(taken) {
@@ -27,12 +26,12 @@ class diagnosis {
 
   std::vector<finding> run() {
     const bool wanted = build_ && build_->wants_cuda();
-    driver_rules<Lazy>(machine_, wanted, wanted ? build_->cuda : version(), out_).apply();
+    driver_rules(machine_, wanted, wanted ? build_->cuda : version(), out_).apply();
     if (machine_.left_untried()) out_.unchecked.emplace_back("whether CUDA starts");
     if (machine_.uses_unknown_gpu()) out_.unchecked.emplace_back("which GPU a program gets first");
     if (wanted) {
-      code_rules<Lazy>(machine_, *build_, out_).apply();
-      library_rules<Lazy>(machine_, *build_, facts_.libraries, out_).apply();
+      code_rules(machine_, *build_, out_).apply();
+      library_rules(machine_, *build_, facts_.libraries, out_).apply();
     } else {
       judge_missing(facts_.libraries, machine_.remedies, out_);
       judge_shadows(facts_.libraries, severity::error, machine_.remedies, out_);
@@ -124,18 +123,18 @@ class diagnosis {
 
   /// The same release where one fits, and else the newest.
   [[nodiscard]] std::string package_fix() const {
-    const chooser<Lazy> options(machine_, *build_->kind);
-    const known_build<Lazy>& now = *build_;
-    const auto differs = [&](const candidate<Lazy>& each) {
+    const chooser options(machine_, *build_->kind);
+    const known_build& now = *build_;
+    const auto differs = [&](const candidate& each) {
       return now.cpu_only || !now.number.matches(each.row.number) ||
              !now.cuda.matches(each.row.cuda) || now.libraries != each.build.libraries;
     };
-    const candidate<Lazy>* chosen = options.best_that_fits([&](const candidate<Lazy>& each) {
+    const candidate* chosen = options.best_that_fits([&](const candidate& each) {
       return differs(each) && each.has_code() && now.number.first(2).matches(each.row.number);
     });
     if (chosen == nullptr) {
       chosen = options.best_that_fits(
-          [&](const candidate<Lazy>& each) { return differs(each) && each.has_code(); });
+          [&](const candidate& each) { return differs(each) && each.has_code(); });
     }
     if (chosen == nullptr) return "";
     const std::string fit =
@@ -177,17 +176,17 @@ class diagnosis {
   }
 
   const snapshot& facts_;
-  known_machine<Lazy> machine_;
-  std::optional<known_build<Lazy>> build_;
-  verdicts<Lazy> out_;
+  known_machine machine_;
+  std::optional<known_build> build_;
+  verdicts out_;
 };
 
 }  // namespace detail
 
 /// Errors first, then warnings, then notes. It reads nothing but `taken`. What could not be checked
 /// is in the note "not_checked".
-REINS_LAZY [[nodiscard]] std::vector<finding> diagnose(const snapshot& taken) {
-  return detail::diagnosis<Lazy>(taken).run();
+[[nodiscard]] inline std::vector<finding> diagnose(const snapshot& taken) {
+  return detail::diagnosis(taken).run();
 }
 
 REINS_NAMESPACE_END

@@ -27,7 +27,7 @@ struct finding {
 }
 
 /// Whether there are only notes.
-REINS_LAZY [[nodiscard]] bool is_healthy(const std::vector<finding>& findings) {
+[[nodiscard]] inline bool is_healthy(const std::vector<finding>& findings) {
   for (const finding& each : findings) {
     if (each.severity != severity::note) return false;
   }

@@ -1,17 +1,17 @@
 // Reads this machine and this program into a snapshot.
 #pragma once
 
+#include <chrono>
 #include <string>
 
 #include "../core/error.hpp"
-#include "../core/time.hpp"
 #include "../detail/os/environment.hpp"
 #include "../detail/os/platform.hpp"
 #include "../detail/probes/driver_probe.hpp"
 #include "../detail/probes/host.hpp"
 #include "../detail/probes/program.hpp"
-#include "snapshot.hpp"
 #include "../detail/probes/toolkit.hpp"
+#include "snapshot.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
@@ -19,14 +19,14 @@ namespace detail {
 /// Three times what a healthy driver can take to wake several idle GPUs.
 inline constexpr std::chrono::milliseconds default_deadline{30000};
 
-REINS_LAZY std::chrono::milliseconds checked_deadline(std::chrono::milliseconds deadline) {
+inline std::chrono::milliseconds checked_deadline(std::chrono::milliseconds deadline) {
   if (deadline.count() > 0) return deadline;
   throw invalid_request("the deadline for the driver must be above 0, not " +
                         std::to_string(deadline.count()) + " ms");
 }
 
 /// The system, its driver and its GPUs.
-REINS_LAZY snapshot machine_from(const driver_answers& answers) {
+inline snapshot machine_from(const driver_answers& answers) {
   snapshot machine;
   machine.os = system_name;
   machine.driver = driver_from(answers);
@@ -40,7 +40,7 @@ REINS_LAZY snapshot machine_from(const driver_answers& answers) {
 }
 
 /// The same, with the system's toolkit.
-REINS_LAZY snapshot read_machine(std::chrono::milliseconds deadline, start_in place) {
+inline snapshot read_machine(std::chrono::milliseconds deadline, start_in place) {
   snapshot taken =
       machine_from(ask_driver(driver_trial::start_unmasked, checked_deadline(deadline), place));
 
@@ -70,7 +70,7 @@ REINS_LAZY snapshot read_machine(std::chrono::milliseconds deadline, start_in pl
 ///
 /// Windows has no fork. There threads load the driver and NVML under the deadline, a crash in
 /// either is this process's, and `driver.start` is unknown unless CUDA has started already.
-REINS_LAZY [[nodiscard]] snapshot take_snapshot(
+[[nodiscard]] inline snapshot take_snapshot(
     std::chrono::milliseconds deadline = detail::default_deadline) {
   snapshot taken = detail::read_machine(deadline, detail::start_in::child_only);
   detail::describe_program(taken);

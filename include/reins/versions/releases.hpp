@@ -9,9 +9,9 @@
 #include "../core/error.hpp"
 #include "../detail/core/text.hpp"
 #include "../detail/core/version.hpp"
-#include "../detail/tables/table.hpp"
 #include "../detail/tables/frameworks.hpp"
 #include "../detail/tables/pytorch.hpp"
+#include "../detail/tables/table.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
@@ -71,7 +71,7 @@ struct release_row {
 };
 
 /// Without an extra such as "[and-cuda]".
-REINS_LAZY std::string letters_of(std::string_view name) {
+inline std::string letters_of(std::string_view name) {
   std::string letters;
   for (const char c : lower(name.substr(0, name.find('[')))) {
     if (c >= 'a' && c <= 'z') letters += c;
@@ -80,7 +80,7 @@ REINS_LAZY std::string letters_of(std::string_view name) {
 }
 
 /// Null for any other program.
-REINS_LAZY const framework* find_framework(std::string_view name) {
+inline const framework* find_framework(std::string_view name) {
   const std::string letters = letters_of(name);
   for (const framework& each : frameworks) {
     for (const std::string_view spelling : split(each.spellings, " ")) {
@@ -91,7 +91,7 @@ REINS_LAZY const framework* find_framework(std::string_view name) {
 }
 
 /// How many letters must be added, dropped or changed.
-REINS_LAZY std::size_t edit_distance(std::string_view one, std::string_view other) {
+inline std::size_t edit_distance(std::string_view one, std::string_view other) {
   std::vector<std::size_t> costs(other.size() + 1);
   for (std::size_t j = 0; j < costs.size(); ++j) costs[j] = j;
   for (const char letter : one) {
@@ -107,7 +107,7 @@ REINS_LAZY std::size_t edit_distance(std::string_view one, std::string_view othe
 }
 
 /// Throws invalid_request, with the nearest name, if there is none.
-REINS_LAZY const framework& require_framework(std::string_view name) {
+inline const framework& require_framework(std::string_view name) {
   if (const framework* const found = find_framework(name)) return *found;
   const std::string letters = letters_of(name);
   const framework* nearest = frameworks;
@@ -133,7 +133,7 @@ REINS_LAZY const framework& require_framework(std::string_view name) {
 
 /// "pytorch" for "Torch", "paddle" for "paddlepaddle-gpu". Throws invalid_request, with the nearest
 /// name, for one that is unknown.
-REINS_LAZY [[nodiscard]] std::string framework_name(std::string_view spelling) {
+[[nodiscard]] inline std::string framework_name(std::string_view spelling) {
   return detail::require_framework(spelling).name;
 }
 

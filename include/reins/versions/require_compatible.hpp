@@ -1,6 +1,7 @@
 // The policy that says why the GPU will not work, before the first CUDA call can hang.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -9,7 +10,6 @@
 #include <vector>
 
 #include "../core/policy.hpp"
-#include "../core/time.hpp"
 #include "../gpu/driver.hpp"
 #include "diagnose.hpp"
 #include "probe.hpp"
@@ -19,9 +19,9 @@ REINS_NAMESPACE_BEGIN
 /// The GPU will not work. The message holds each error, with its fix.
 class incompatible_gpu : public gpu_error {
  public:
-  REINS_LAZY incompatible_gpu(const std::vector<finding>& findings, int code)
+  incompatible_gpu(const std::vector<finding>& findings, int code)
       : gpu_error(message(findings), code),
-        findings_(std::make_shared<detail::deferred<std::vector<finding>, Lazy>>(findings)) {}
+        findings_(std::make_shared<std::vector<finding>>(findings)) {}
 
   /// The errors, and then the warnings and notes.
   [[nodiscard]] const std::vector<finding>& findings() const noexcept {
@@ -29,7 +29,7 @@ class incompatible_gpu : public gpu_error {
   }
 
  private:
-  REINS_LAZY static std::string message(const std::vector<finding>& findings) {
+  static std::string message(const std::vector<finding>& findings) {
     std::string text = "the GPU will not work:";
     for (const finding& each : findings) {
       if (each.severity != severity::error) continue;
@@ -54,23 +54,23 @@ class require_compatible {
   require_compatible() = default;
 
   /// Throws invalid_request unless `deadline` is above 0.
-  REINS_LAZY explicit require_compatible(std::chrono::milliseconds deadline)
+  explicit require_compatible(std::chrono::milliseconds deadline)
       : deadline_(detail::checked_deadline(deadline)) {}
 
   /// What `build` leaves empty is read from the program.
-  REINS_LAZY explicit require_compatible(
-      const build_facts& build, std::chrono::milliseconds deadline = detail::default_deadline)
+  explicit require_compatible(const build_facts& build,
+                              std::chrono::milliseconds deadline = detail::default_deadline)
       : deadline_(detail::checked_deadline(deadline)), build_(build) {}
 
   /// For a program that takes the CPU where it finds no GPU. With no driver, no visible GPU or a
   /// build without CUDA, errors are then notes too. A GPU that is there must still work.
-  REINS_LAZY [[nodiscard]] require_compatible or_cpu() const {
+  [[nodiscard]] require_compatible or_cpu() const {
     require_compatible lenient = *this;
     lenient.or_cpu_ = true;
     return lenient;
   }
 
-  REINS_LAZY void declare(plan& plan) const {
+  void declare(plan& plan) const {
     plan.claim("how the GPU is checked", "require_compatible{" +
                                              detail::decimal(deadline_.count()) + " s}" +
                                              (or_cpu_ ? ".or_cpu()" : ""));
@@ -81,7 +81,7 @@ class require_compatible {
   }
 
   /// The first stage after the masks, and before any in which a policy calls a library.
-  REINS_LAZY void apply(stage::environment, context& context) const {
+  void apply(stage::environment, context& context) const {
     if (context.plan().driver_guard.no_gpu_wanted ||
         detail::get_variable(detail::mask_variable) == "-1") {
       return context.report({subject, "", "", "not checked, since no GPU is wanted"});
@@ -103,7 +103,7 @@ class require_compatible {
   static constexpr const char* subject = "compatibility";
 
   /// The system's toolkit is left out: the program uses the libraries that it has loaded.
-  REINS_LAZY [[nodiscard]] snapshot snapshot_of(const detail::driver_answers& answers) const {
+  [[nodiscard]] snapshot snapshot_of(const detail::driver_answers& answers) const {
     snapshot taken = detail::machine_from(answers);
     detail::narrow_to_shown(taken, answers);
     detail::describe_program(taken);
@@ -116,7 +116,7 @@ class require_compatible {
   }
 
   /// For a policy that is about to call the driver, or NVML, in this process.
-  REINS_LAZY void require_answer(detail::driver_trial trial) const {
+  void require_answer(detail::driver_trial trial) const {
     const auto failed = [](detail::child_state state) {
       return state == detail::child_state::hung || state == detail::child_state::crashed;
     };
@@ -131,8 +131,7 @@ class require_compatible {
     throw incompatible_gpu(diagnose(taken), taken.driver.error);
   }
 
-  REINS_LAZY static bool offers_no_gpu(const snapshot& taken,
-                                       const std::vector<finding>& findings) {
+  static bool offers_no_gpu(const snapshot& taken, const std::vector<finding>& findings) {
     // Where CUDA gave no answer, NVML's list and the mask tell.
     for (const finding& each : findings) {
       const bool none = each.code == "no_gpu" || each.code == "mask_hides_all";
@@ -143,8 +142,7 @@ class require_compatible {
   }
 
   /// It is `held` only where CUDA started and every rule had its facts.
-  REINS_LAZY static report_line summary(const snapshot& taken,
-                                        const std::vector<finding>& findings) {
+  static report_line summary(const snapshot& taken, const std::vector<finding>& findings) {
     report_line line{subject};
     if (offers_no_gpu(taken, findings)) {
       line.actual = "this program can use no GPU here";
@@ -166,7 +164,7 @@ class require_compatible {
     return line;
   }
 
-  REINS_LAZY static void report_findings(const std::vector<finding>& findings, context& context) {
+  static void report_findings(const std::vector<finding>& findings, context& context) {
     for (std::size_t i = 0; i < findings.size(); ++i) {
       const finding& each = findings[i];
       report_line line{subject, each.code};

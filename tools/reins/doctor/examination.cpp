@@ -18,7 +18,7 @@ namespace {
 constexpr const char* native_name = "native";  // A file's own name may be a person's.
 
 /// The toolkit's stub, if a file's own paths lead it there whatever driver the machine has.
-std::string linked_stub(const reins::detail::load_order<>& order) {
+std::string linked_stub(const reins::detail::load_order& order) {
   for (const auto& each : order.objects()) {
     if (each.name != "libcuda.so.1" || (each.origin != "RPATH" && each.origin != "RUNPATH"))
       continue;
@@ -37,7 +37,7 @@ examination examine_binary(const std::string& file, std::chrono::milliseconds de
     return found;
   }
   reins::detail::require_binary(file);
-  const reins::detail::load_order<> order{file};
+  const reins::detail::load_order order{file};
   examination found{examine_machine(deadline)};
   reins::build_facts& build = found.taken.build.emplace(reins::detail::build_of(order));
   if (build.name != "libtorch") build.name = native_name;

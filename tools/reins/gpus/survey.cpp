@@ -44,7 +44,7 @@ reins::gpu_view asked_view(gpu_survey& survey, std::chrono::milliseconds timeout
   if (reins::detail::child_is_a_process) return reins::probe_gpu_view(survey.list, timeout);
   reins::gpu_view view = reins::current_gpu_view(survey.list);
   if (view.settled() || survey.driver.absent()) return view;
-  if (const auto devices = answer_within(timeout, &reins::detail::enumerate_devices<>)) {
+  if (const auto devices = answer_within(timeout, &reins::detail::enumerate_devices)) {
     return reins::detail::settle_view(std::move(view), *devices, survey.list, true);
   }
   view.exact = false;
@@ -55,7 +55,7 @@ reins::gpu_view asked_view(gpu_survey& survey, std::chrono::milliseconds timeout
 }  // namespace
 
 std::optional<reins::gpu_list> list_gpus_within(std::chrono::milliseconds timeout) {
-  return answer_within(timeout, &reins::list_gpus<>);
+  return answer_within(timeout, &reins::list_gpus);
 }
 
 gpu_survey survey_machine(bool probe, std::chrono::milliseconds timeout) {

@@ -12,7 +12,7 @@ namespace {
 std::future<reins::gpu_list> ask_nvml() {
   std::packaged_task<reins::gpu_list()> task{[] {
     // Starting NVML can take seconds, so it stays started between intervals.
-    static const reins::detail::nvml_session<> started;
+    static const reins::detail::nvml_session started;
     return reins::list_gpus();
   }};
   std::future<reins::gpu_list> answer = task.get_future();

@@ -4,20 +4,19 @@
 #include <utility>
 #include <vector>
 
-#include "packages.hpp"
 #include "../rules/code.hpp"
 #include "../rules/libraries.hpp"
+#include "packages.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
 /// One build, and what the rules say of it on the machine.
-REINS_LAZY
 struct candidate {
   release_row row;
   package made;
-  known_build<Lazy> build;
-  verdicts<Lazy> judged;
+  known_build build;
+  verdicts judged;
 
   /// Why the GPUs cannot run it, whatever is upgraded, or null.
   [[nodiscard]] const finding* lack_of_code() const {
@@ -37,10 +36,9 @@ struct candidate {
   }
 };
 
-REINS_LAZY
 class chooser {
  public:
-  chooser(const known_machine<Lazy>& machine, const framework& kind, bool cpu_only = false)
+  chooser(const known_machine& machine, const framework& kind, bool cpu_only = false)
       : machine_(machine), python_(version(machine.facts.python).first(2)) {
     package_options options{machine.windows, cpu_only};
     const version oldest = machine.tables.oldest_for_cudnn(version(99, 0), {});
@@ -48,26 +46,26 @@ class chooser {
       options.old_cudnn = options.old_cudnn || gpu.capability.is_before(oldest);
     }
     if (kind.id == framework_id::libtorch) python_ = {};
-    const auto rows = read_table<deferred<release_row, Lazy>>(kind.releases);
+    const auto rows = read_table<release_row>(kind.releases);
     for (const release_row& row : rows) {
-      package made = packager<Lazy>(kind, row, options).make();
+      package made = packager(kind, row, options).make();
       if (made.requirement.empty()) continue;
-      const known_build<Lazy> build(made.build, &row);
+      const known_build build(made.build, &row);
       if (!cpu_only && !has_gpu_build_for(machine, build)) continue;
-      verdicts<Lazy> judged;
+      verdicts judged;
       if (!cpu_only) judge(build, judged);
       all_.push_back({row, std::move(made), build, std::move(judged)});
     }
   }
 
   /// The oldest first.
-  [[nodiscard]] const std::vector<candidate<Lazy>>& all() const { return all_; }
+  [[nodiscard]] const std::vector<candidate>& all() const { return all_; }
 
   /// The best that `accept` passes, or null.
   template <class Accept>
-  [[nodiscard]] const candidate<Lazy>* best(Accept accept) const {
-    const candidate<Lazy>* found = nullptr;
-    for (const candidate<Lazy>& each : all_) {
+  [[nodiscard]] const candidate* best(Accept accept) const {
+    const candidate* found = nullptr;
+    for (const candidate& each : all_) {
       if (accept(each) && (found == nullptr || is_better(each, *found))) found = &each;
     }
     return found;
@@ -76,11 +74,11 @@ class chooser {
   /// Among those that `wanted` passes. One that needs its PTX compiled counts only where no release
   /// at all has machine code for the GPUs.
   template <class Wanted>
-  [[nodiscard]] const candidate<Lazy>* best_that_fits(Wanted wanted) const {
+  [[nodiscard]] const candidate* best_that_fits(Wanted wanted) const {
     if (machine_.is_jetson() || machine_.gpu_past_table() != nullptr) return nullptr;
     const bool some_has_code =
-        best([](const candidate<Lazy>& each) { return each.has_code(); }) != nullptr;
-    return best([&](const candidate<Lazy>& each) {
+        best([](const candidate& each) { return each.has_code(); }) != nullptr;
+    return best([&](const candidate& each) {
       return wanted(each) &&
              (some_has_code ? each.judged.worst() == nullptr : each.runs_after_a_delay());
     });
@@ -91,19 +89,19 @@ class chooser {
   }
 
  private:
-  void judge(const known_build<Lazy>& build, verdicts<Lazy>& out) const {
+  void judge(const known_build& build, verdicts& out) const {
     const std::vector<library_facts> none;
-    code_rules<Lazy>(machine_, build, out).apply();
-    library_rules<Lazy>(machine_, build, none, out).apply();
+    code_rules(machine_, build, out).apply();
+    library_rules(machine_, build, none, out).apply();
     if (machine_.knows_driver()) return;
 
     // With no word of the driver, a toolkit that is installed is the best sign of what it runs.
     const auto family = [](version cuda) {
-      return cuda.first(cuda[0] >= known_machine<Lazy>::first_compatible_major ? 1 : 2);
+      return cuda.first(cuda[0] >= known_machine::first_compatible_major ? 1 : 2);
     };
     const snapshot& facts = machine_.facts;
     const version refused = facts.build && facts.driver.error == cu::insufficient_driver
-                                ? known_build<Lazy>(*facts.build).cuda
+                                ? known_build(*facts.build).cuda
                                 : version();
     if (family(build.cuda).is_after(machine_.toolkit) ||
         (refused && !build.cuda.is_before(family(refused)))) {
@@ -119,7 +117,7 @@ class chooser {
   }
 
   /// `later` comes after `earlier` in the table.
-  [[nodiscard]] bool is_better(const candidate<Lazy>& later, const candidate<Lazy>& earlier) const {
+  [[nodiscard]] bool is_better(const candidate& later, const candidate& earlier) const {
     if (suits_python(later.row) != suits_python(earlier.row)) return suits_python(later.row);
     if (later.row.name != earlier.row.name) return true;
     if ((later.row.channel == "conda") != (earlier.row.channel == "conda"))
@@ -135,9 +133,9 @@ class chooser {
     return reach && !later.row.cuda.is_after(reach);
   }
 
-  const known_machine<Lazy>& machine_;
+  const known_machine& machine_;
   version python_;
-  std::vector<candidate<Lazy>> all_;
+  std::vector<candidate> all_;
 };
 
 }  // namespace detail

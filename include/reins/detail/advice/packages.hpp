@@ -23,7 +23,6 @@ struct package_options {
   bool old_cudnn = false;  ///< Some GPU is too old for the newest of NVIDIA's cuDNN wheels.
 };
 
-REINS_LAZY
 class packager {
  public:
   packager(const framework& kind, const release_row& row, const package_options& options)

@@ -55,7 +55,6 @@ inline void* pointer_to(std::uintptr_t address) {
   return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr): as drivers give it
 }
 
-REINS_LAZY
 class block_records {
  public:
   [[nodiscard]] block& operator[](block_id id) { return records_[id]; }

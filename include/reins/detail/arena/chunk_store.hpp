@@ -11,11 +11,10 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-REINS_LAZY
-class chunk_store final : public store<> {
+class chunk_store final : public store {
  public:
   /// With `fixed`, it holds the one chunk that fill() took. Chunks start at multiples of `quantum`.
-  chunk_store(const arena_parts<>& parts, bool fixed, std::size_t quantum)
+  chunk_store(const arena_parts& parts, bool fixed, std::size_t quantum)
       : parts_(parts), granule_(parts.allowed.granule()), quantum_(quantum), fixed_(fixed) {}
 
   ~chunk_store() override {
@@ -34,11 +33,9 @@ class chunk_store final : public store<> {
     return fixed_ || !hole.is_whole_region() || hole.size <= granule_ || size >= hole.size / 2;
   }
 
-  [[nodiscard]] bool fill(lane<>& lane, std::size_t bytes) override {
-    return add(lane, bytes) != 0;
-  }
+  [[nodiscard]] bool fill(lane& lane, std::size_t bytes) override { return add(lane, bytes) != 0; }
 
-  [[nodiscard]] placement grow(lane<>& lane, const block_request& request, bool may_wait) override {
+  [[nodiscard]] placement grow(lane& lane, const block_request& request, bool may_wait) override {
     shortage = shortage::limit;
     if (!fixed_) {
       const std::size_t size = round_up(request.size + request.slack, granule_);
@@ -57,8 +54,7 @@ class chunk_store final : public store<> {
   }
 
   /// A hole of the smallest class that fits, whatever it pins.
-  [[nodiscard]] placement find_held(const lane<>& lane,
-                                    const block_request& request) const override {
+  [[nodiscard]] placement find_held(const lane& lane, const block_request& request) const override {
     placement found;
     parts_.blocks.for_each_free(lane, request.size, [&](block_id id) {
       const std::uintptr_t address = round_up(parts_.blocks[id].address, request.alignment);
@@ -68,7 +64,7 @@ class chunk_store final : public store<> {
     return found;
   }
 
-  void trim(lane<>& lane, std::size_t keep) override {
+  void trim(lane& lane, std::size_t keep) override {
     parts_.blocks.for_each_free(lane, granule_, [&](block_id id) {
       if (held_ > keep && parts_.blocks[id].is_whole_region()) remove(lane, id);
       return held_ > keep;
@@ -81,7 +77,7 @@ class chunk_store final : public store<> {
     std::size_t size;
   };
 
-  block_id add(lane<>& lane, std::size_t size) {
+  block_id add(lane& lane, std::size_t size) {
     if (chunks_.size() == chunks_.capacity()) chunks_.reserve(2 * chunks_.size() + 1);
     parts_.blocks.prepare();
     void* const start = parts_.source.take(size);
@@ -100,7 +96,7 @@ class chunk_store final : public store<> {
     return parts_.blocks.add_region(lane, address_of(start), size);
   }
 
-  void remove(lane<>& lane, block_id id) {
+  void remove(lane& lane, block_id id) {
     auto found = chunks_.begin();
     while (address_of(found->start) != parts_.blocks[id].address) ++found;
     parts_.source.give_back(found->start, found->size);
@@ -109,7 +105,7 @@ class chunk_store final : public store<> {
     parts_.blocks.remove_region(lane, id);
   }
 
-  [[nodiscard]] std::size_t idle_bytes(const lane<>& lane) const {
+  [[nodiscard]] std::size_t idle_bytes(const lane& lane) const {
     std::size_t bytes = 0;
     parts_.blocks.for_each_free(lane, granule_, [&](block_id id) {
       if (parts_.blocks[id].is_whole_region()) bytes += parts_.blocks[id].size;
@@ -118,7 +114,7 @@ class chunk_store final : public store<> {
     return bytes;
   }
 
-  arena_parts<> parts_;
+  arena_parts parts_;
   std::size_t granule_;
   std::size_t quantum_;
   bool fixed_;

@@ -64,7 +64,6 @@ enum class served_gpus {
   all,  ///< It names the default stream of the thread's current context, if there is one.
 };
 
-REINS_LAZY
 class cuda_order final : public gpu_order {
  public:
   cuda_order(cuda_index gpu, served_gpus served) : gpu_(gpu), served_(served), primary_(gpu) {}

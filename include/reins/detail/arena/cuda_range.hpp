@@ -16,10 +16,9 @@ inline cu::allocation_properties granule_properties(cu::device device) {
 }
 
 /// Part of a mapping cannot be unmapped, so each granule has a handle of its own.
-REINS_LAZY
 class cuda_range final : public address_range {
  public:
-  cuda_range(const cuda_order<>& gpu, std::size_t bytes, std::size_t granule)
+  cuda_range(const cuda_order& gpu, std::size_t bytes, std::size_t granule)
       : gpu_(gpu), driver_(gpu.primary().driver()), bytes_(bytes), granule_(granule) {
     const cu::result code = gpu.attempt(
         [&](auto& driver) { return driver.address_reserve(&base_, bytes, granule, 0, 0); });
@@ -140,14 +139,14 @@ class cuda_range final : public address_range {
                  [&](auto& driver) { return driver.memory_release(handle); });
   }
 
-  const cuda_order<>& gpu_;
+  const cuda_order& gpu_;
   const cu::functions& driver_;
   cu::address base_ = 0;
   std::size_t bytes_;
   std::size_t granule_;
   std::vector<place> places_;
-  deferred<std::vector<cu::memory_handle>, Lazy> handles_;  ///< For each of places_.
-  deferred<std::vector<cu::memory_handle>, Lazy> spare_;
+  std::vector<cu::memory_handle> handles_;  ///< For each of places_.
+  std::vector<cu::memory_handle> spare_;
   std::size_t stuck_ = 0;
 };
 

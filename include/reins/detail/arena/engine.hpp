@@ -7,10 +7,10 @@
 #include <utility>
 
 #include "../../core/report.hpp"
+#include "../../memory/stats.hpp"
 #include "../os/bits.hpp"
 #include "chunk_store.hpp"
 #include "range_store.hpp"
-#include "../../memory/stats.hpp"
 #include "wording.hpp"
 
 REINS_NAMESPACE_BEGIN
@@ -24,8 +24,8 @@ inline constexpr std::size_t any_size = ~std::size_t{0};
 template <std::size_t Quantum>
 class engine {
  public:
-  engine(deferred<std::unique_ptr<memory_source>, engine> source, const memory_limit& limit,
-         first_user user, bool fixed)
+  engine(std::unique_ptr<memory_source> source, const memory_limit& limit, first_user user,
+         bool fixed)
       : source_(std::move(source)),
         quota_(*source_, limit),
         lanes_(heap_, source_->order(), user),
@@ -40,7 +40,7 @@ class engine {
 
   /// Null where the stream's own free memory is not enough.
   [[nodiscard]] void* try_allocate(std::size_t bytes, stream_key key) {
-    lane<>& own = lanes_.current();
+    lane& own = lanes_.current();
     if (bytes - 1 >= quota_.limit() || own.key != key || !heap_.is_prepared()) return nullptr;
     const std::size_t size = round_up(bytes, Quantum);
     const block_id hole = heap_.find(own, size);
@@ -61,7 +61,7 @@ class engine {
     if (alignment < Quantum) alignment = Quantum;
     const block_request request{round_up(bytes > 0 ? bytes : 1, Quantum), alignment,
                                 alignment - Quantum, stream};
-    lane<>& own = lanes_.select(key, stream);
+    lane& own = lanes_.select(key, stream);
     const auto [lender, place] = locate(own, request);
     if (!place) return nullptr;
     heap_.prepare();
@@ -81,7 +81,7 @@ class engine {
     heap_.end_life(link);
     const std::size_t asked = heap_[id].size - heap_[id].padding;
     stats_.live -= asked;
-    lane<>& home = lanes_[heap_[id].lane];
+    lane& home = lanes_[heap_[id].lane];
     if (lanes_.is_plain_free(id, home, named ? key_of(stream) : home.key)) {
       lanes_.give_back(id, home);
     } else {
@@ -109,7 +109,7 @@ class engine {
     return before - store_->held();
   }
 
-  [[nodiscard]] lane_set<>& lanes() { return lanes_; }
+  [[nodiscard]] lane_set& lanes() { return lanes_; }
 
   [[nodiscard]] arena_stats stats() const {
     arena_stats now = stats_;
@@ -138,14 +138,14 @@ class engine {
 
  private:
   struct found_place {
-    lane<>* lender;
+    lane* lender;
     placement place;
   };
 
   void open_store() {
-    const arena_parts<> parts{*source_, quota_, heap_, lanes_};
+    const arena_parts parts{*source_, quota_, heap_, lanes_};
     if (source_->why_no_range() != nullptr) {
-      auto chunks = std::make_unique<chunk_store<engine>>(parts, fixed_, Quantum);
+      auto chunks = std::make_unique<chunk_store>(parts, fixed_, Quantum);
       chunks_ = chunks.get();
       store_ = std::move(chunks);
       return;
@@ -159,7 +159,7 @@ class engine {
       if (auto range = source_->reserve(size, quota_.granule(), fixed_)) {
         heap_.prepare();
         heap_.add_region(lanes_.current(), range->base(), size);
-        auto granules = std::make_unique<range_store<engine>>(parts, std::move(range), fixed_);
+        auto granules = std::make_unique<range_store>(parts, std::move(range), fixed_);
         map_ = &granules->map();
         store_ = std::move(granules);
         return;
@@ -168,7 +168,7 @@ class engine {
     }
   }
 
-  [[nodiscard]] arena_wording<> wording() const { return {*source_, quota_}; }
+  [[nodiscard]] arena_wording wording() const { return {*source_, quota_}; }
 
   [[noreturn]] void reject_fill(std::size_t bytes) {
     store_.reset();  // So that the message counts what it had taken as free.
@@ -185,13 +185,13 @@ class engine {
                            : chunks_->suits(heap_[place.hole], size);
   }
 
-  [[nodiscard]] placement find_ready(const lane<>& in, const block_request& request) const {
+  [[nodiscard]] placement find_ready(const lane& in, const block_request& request) const {
     const placement place = heap_.fit(in, request.size, request.alignment, request.slack);
     return place && is_ready(place, request.size) ? place : placement{};
   }
 
   /// The stream's own free memory, then another's, then new memory, and last what must be moved.
-  found_place locate(lane<>& own, const block_request& request) {
+  found_place locate(lane& own, const block_request& request) {
     placement place = find_ready(own, request);
     if (place) return {&own, place};
     if (lanes_.capturing()) return locate_for_graph(request);
@@ -200,15 +200,15 @@ class engine {
     place = find_ready(own, request);
     if (place) return {&own, place};
 
-    lane<>* const lender = lanes_.find_lender(
-        own, [&](const lane<>& other) { return static_cast<bool>(find_ready(other, request)); });
+    lane* const lender = lanes_.find_lender(
+        own, [&](const lane& other) { return static_cast<bool>(find_ready(other, request)); });
     if (lender != nullptr) {
       // A lane that nothing uses is taken whole, so that one stream has one heap.
       const bool abandoned = lender->in_use == 0 && lender->is_settled();
       if (abandoned) lanes_.absorb(own, request.stream, *lender);
       if (!abandoned) lanes_.order_after(request.stream, *lender);
       // Waiting may have freed more blocks, and so merged the one that was found.
-      lane<>& from = abandoned ? own : *lender;
+      lane& from = abandoned ? own : *lender;
       place = find_ready(from, request);
       if (place) return {&from, place};
     }
@@ -221,13 +221,13 @@ class engine {
 
   /// Nothing is waited for or moved, since that could spoil the capture.
   found_place locate_for_graph(const block_request& request) {
-    lane<>& home = lanes_.capture_lender();
+    lane& home = lanes_.capture_lender();
     placement place = find_ready(home, request);
     if (!place) place = store_->grow(home, request, false);
     return {&home, place ? place : store_->find_held(home, request)};
   }
 
-  void* hand_out(block_id id, lane<>& own, std::size_t bytes) {
+  void* hand_out(block_id id, lane& own, std::size_t bytes) {
     block& taken = heap_[id];
     taken.lane = own.id;
     taken.padding = static_cast<std::uint16_t>(taken.size - bytes);
@@ -242,13 +242,13 @@ class engine {
     lanes_.any_free(id, named, stream);
   }
 
-  deferred<std::unique_ptr<memory_source>, engine> source_;
-  quota<> quota_;
-  heap<> heap_;
-  deferred<std::unique_ptr<store<>>, engine> store_;
-  lane_set<> lanes_;  ///< Ends first, since that waits for the work that uses the store's memory.
-  const granule_map<engine>* map_ = nullptr;  ///< One of these two is in store_.
-  const chunk_store<engine>* chunks_ = nullptr;
+  std::unique_ptr<memory_source> source_;
+  quota quota_;
+  heap heap_;
+  std::unique_ptr<store> store_;
+  lane_set lanes_;  ///< Ends first, since that waits for the work that uses the store's memory.
+  const granule_map* map_ = nullptr;  ///< One of these two is in store_.
+  const chunk_store* chunks_ = nullptr;
   std::uintptr_t solid_end_ = 0;  ///< Any free block below it can be used as it is.
   arena_stats stats_;
   bool fixed_;

@@ -13,13 +13,12 @@ namespace detail {
 /// A list for each class of sizes, which are 3% apart, and a bitmap of those in use. Among large
 /// blocks a near miss costs whole granules, so the front of their lists is kept in order of size
 /// and then address. The fit is the best unless a list outgrows that front.
-REINS_LAZY
 class free_lists {
  public:
   [[nodiscard]] bool empty() const { return words_in_use_ == 0; }
 
   /// A block of at least `size`, or 0. It can overlook one that is less than 3% larger.
-  [[nodiscard]] block_id find(const block_records<>& blocks, std::size_t size) const {
+  [[nodiscard]] block_id find(const block_records& blocks, std::size_t size) const {
     const unsigned list = list_for(size);
     block_id id = heads_[list];
     for (unsigned left = size < ordered_from ? 1 : ordered_front; id != 0; id = blocks[id].next) {
@@ -37,7 +36,7 @@ class free_lists {
     return heads_[word * 64 + lowest_bit(larger)];
   }
 
-  void insert(block_records<>& blocks, block_id id) {
+  void insert(block_records& blocks, block_id id) {
     block& added = blocks[id];
     const unsigned list = list_for(added.size);
     block_id previous = 0;
@@ -59,7 +58,7 @@ class free_lists {
     words_in_use_ |= std::uint64_t{1} << (list / 64);
   }
 
-  void remove(block_records<>& blocks, block_id id) {
+  void remove(block_records& blocks, block_id id) {
     const block& gone = blocks[id];
     blocks[gone.next].previous = gone.previous;
     if (gone.previous != 0) {
@@ -73,7 +72,7 @@ class free_lists {
   }
 
   /// Gives a listed block new bounds.
-  void resize(block_records<>& blocks, block_id id, std::uintptr_t address, std::size_t size) {
+  void resize(block_records& blocks, block_id id, std::uintptr_t address, std::size_t size) {
     block& changed = blocks[id];
     const bool stays =
         (changed.previous | changed.next) == 0 && list_for(size) == list_for(changed.size);
@@ -86,7 +85,7 @@ class free_lists {
   /// Calls `visit(id)`, from the largest class down to that of `least`, while it returns true.
   /// It may remove the block that it is given, and no other.
   template <class Visit>
-  void for_each(const block_records<>& blocks, std::size_t least, Visit visit) const {
+  void for_each(const block_records& blocks, std::size_t least, Visit visit) const {
     for (unsigned list = list_count, last = list_for(least); list-- > last;) {
       for (block_id id = heads_[list], next = 0; id != 0; id = next) {
         next = blocks[id].next;

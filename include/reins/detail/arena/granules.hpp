@@ -22,10 +22,9 @@ struct granule_span {
   [[nodiscard]] bool holds(std::size_t index) const { return index >= first && index < end; }
 };
 
-REINS_LAZY
 class granule_map {
  public:
-  granule_map(deferred<std::unique_ptr<address_range>, Lazy> range, std::size_t granule)
+  granule_map(std::unique_ptr<address_range> range, std::size_t granule)
       : range_(std::move(range)), base_(range_->base()), shift_(highest_bit(granule)) {}
 
   [[nodiscard]] address_range& range() const { return *range_; }
@@ -125,7 +124,7 @@ class granule_map {
     }
   }
 
-  deferred<std::unique_ptr<address_range>, Lazy> range_;
+  std::unique_ptr<address_range> range_;
   std::uintptr_t base_;
   unsigned shift_;
   std::vector<std::uint64_t> bits_;  ///< Up to the highest granule that was ever attached.

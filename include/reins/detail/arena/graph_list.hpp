@@ -10,7 +10,6 @@ REINS_NAMESPACE_BEGIN
 namespace detail {
 
 /// Graphs are numbered from 1, in the order of their capture.
-REINS_LAZY
 class graph_list {
  public:
   /// The one that is being captured, or 0.

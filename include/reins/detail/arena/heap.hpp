@@ -12,10 +12,9 @@ REINS_NAMESPACE_BEGIN
 namespace detail {
 
 /// Free blocks that one user may take without waiting. Only neighbours of one lane merge.
-REINS_LAZY
 struct heap_lane {
   lane_id id = 0;
-  free_lists<> free{};
+  free_lists free{};
 };
 
 /// Where in a free block a request would go.
@@ -27,7 +26,6 @@ struct placement {
 };
 
 /// Only prepare() allocates or throws.
-REINS_LAZY
 class heap {
  public:
   [[nodiscard]] block& operator[](block_id id) { return blocks_[id]; }
@@ -45,7 +43,7 @@ class heap {
   }
 
   /// Blocks of different regions never merge.
-  block_id add_region(heap_lane<>& lane, std::uintptr_t address, std::size_t size) {
+  block_id add_region(heap_lane& lane, std::uintptr_t address, std::size_t size) {
     const block_id id = blocks_.take();
     blocks_[id] = {address, size};
     release(lane, id);
@@ -53,17 +51,17 @@ class heap {
   }
 
   /// `id` is free, and a whole region.
-  void remove_region(heap_lane<>& lane, block_id id) {
+  void remove_region(heap_lane& lane, block_id id) {
     lane.free.remove(blocks_, id);
     blocks_.give_back(id);
   }
 
-  [[nodiscard]] block_id find(const heap_lane<>& lane, std::size_t size) const {
+  [[nodiscard]] block_id find(const heap_lane& lane, std::size_t size) const {
     return lane.free.find(blocks_, size);
   }
 
   /// `slack` is the most that aligning a block's start can cost.
-  [[nodiscard]] placement fit(const heap_lane<>& lane, std::size_t size, std::size_t alignment,
+  [[nodiscard]] placement fit(const heap_lane& lane, std::size_t size, std::size_t alignment,
                               std::size_t slack) const {
     // The hole that such a block has left fits exactly, and would be too small with the slack.
     for (const std::size_t wanted : {size, size + slack}) {
@@ -75,12 +73,12 @@ class heap {
   }
 
   template <class Visit>
-  void for_each_free(const heap_lane<>& lane, std::size_t least, Visit visit) const {
+  void for_each_free(const heap_lane& lane, std::size_t least, Visit visit) const {
     lane.free.for_each(blocks_, least, visit);
   }
 
   /// Makes the first `size` bytes of a free block live.
-  block_id take_front(heap_lane<>& lane, block_id hole, std::size_t size) {
+  block_id take_front(heap_lane& lane, block_id hole, std::size_t size) {
     block_id id = hole;
     if (blocks_[hole].size == size) {
       lane.free.remove(blocks_, hole);
@@ -92,7 +90,7 @@ class heap {
     return id;
   }
 
-  block_id take(heap_lane<>& lane, placement place, std::size_t size) {
+  block_id take(heap_lane& lane, placement place, std::size_t size) {
     if (const std::size_t skipped = place.address - blocks_[place.hole].address) {
       list(lane, cut_front(lane, place.hole, skipped));
     }
@@ -106,7 +104,7 @@ class heap {
   void end_life(block_id& link) { live_.erase(blocks_, link); }
 
   /// Frees a block that is in no list or table into `lane`.
-  void release(heap_lane<>& lane, block_id id) {
+  void release(heap_lane& lane, block_id id) {
     const block& freed = blocks_[id];
     const bool joins_before = is_free_in(lane, freed.before);
     const bool joins_after = is_free_in(lane, freed.after);
@@ -123,7 +121,7 @@ class heap {
     lane.free.resize(blocks_, kept, start, end - start);
   }
 
-  void move_all(heap_lane<>& from, heap_lane<>& to) {
+  void move_all(heap_lane& from, heap_lane& to) {
     while (const block_id id = from.free.any()) {
       from.free.remove(blocks_, id);
       release(to, id);
@@ -132,18 +130,18 @@ class heap {
 
  private:
   /// Record 0 is never free.
-  [[nodiscard]] bool is_free_in(const heap_lane<>& lane, block_id id) const {
+  [[nodiscard]] bool is_free_in(const heap_lane& lane, block_id id) const {
     return blocks_[id].state == block_state::free && blocks_[id].lane == lane.id;
   }
 
-  void list(heap_lane<>& lane, block_id id) {
+  void list(heap_lane& lane, block_id id) {
     blocks_[id].state = block_state::free;
     blocks_[id].lane = lane.id;
     lane.free.insert(blocks_, id);
   }
 
   /// The hole keeps its record, and the front gets a new one, in no list.
-  block_id cut_front(heap_lane<>& lane, block_id hole, std::size_t size) {
+  block_id cut_front(heap_lane& lane, block_id hole, std::size_t size) {
     const block_id id = blocks_.take();
     block& rest = blocks_[hole];
     blocks_[id] = {rest.address, size, rest.before, hole};
@@ -160,8 +158,8 @@ class heap {
     blocks_.give_back(id);
   }
 
-  block_records<> blocks_;
-  live_table<> live_;
+  block_records blocks_;
+  live_table live_;
 };
 
 }  // namespace detail

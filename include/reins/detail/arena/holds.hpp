@@ -13,10 +13,9 @@ REINS_NAMESPACE_BEGIN
 namespace detail {
 
 /// A member that takes `release` calls it with each waiting block whose last hold has ended.
-REINS_LAZY
 class hold_list {
  public:
-  hold_list(heap<>& blocks, const gpu_order* order) : heap_(blocks), order_(order) {}
+  hold_list(heap& blocks, const gpu_order* order) : heap_(blocks), order_(order) {}
 
   hold_list(const hold_list&) = delete;
   hold_list& operator=(const hold_list&) = delete;
@@ -113,7 +112,7 @@ class hold_list {
     }
   }
 
-  heap<>& heap_;
+  heap& heap_;
   const gpu_order* order_;
   std::vector<hold> holds_;
   std::size_t next_collection_ = 2;

@@ -26,8 +26,7 @@ inline stream_key key_of(CUstream_st* stream) {
   return own;
 }
 
-REINS_LAZY
-struct lane : heap_lane<> {
+struct lane : heap_lane {
   stream_key key = unknown_key;
   std::uint32_t graph = 0;  ///< Unless it is 0, the blocks are kept for graphs, from this one on.
   std::uint32_t watch = 0;  ///< How many more frees record an event.

@@ -22,10 +22,9 @@ REINS_NAMESPACE_BEGIN
 namespace detail {
 
 /// If a member throws, no block has reached a stream that may not use it.
-REINS_LAZY
 class lane_set {
  public:
-  lane_set(heap<>& blocks, const gpu_order* order, first_user user)
+  lane_set(heap& blocks, const gpu_order* order, first_user user)
       : heap_(blocks), order_(order), holds_(blocks, order) {
     current_ = &add(user == first_user::host ? host_key : default_stream_key);
     add(unknown_key);
@@ -41,17 +40,17 @@ class lane_set {
     for (const auto& each : lanes_) order_->destroy(each->event);
   }
 
-  [[nodiscard]] lane<>& operator[](lane_id id) const { return *lanes_[id]; }
-  [[nodiscard]] lane<>& current() const { return *current_; }
+  [[nodiscard]] lane& operator[](lane_id id) const { return *lanes_[id]; }
+  [[nodiscard]] lane& current() const { return *current_; }
   [[nodiscard]] bool capturing() const { return graphs_.open() != 0; }
   [[nodiscard]] bool serves_host() const { return lanes_[0]->key == host_key; }
 
   [[nodiscard]] std::size_t footprint() const {
-    return lanes_.size() * sizeof(lane<>) + holds_.footprint();
+    return lanes_.size() * sizeof(lane) + holds_.footprint();
   }
 
   /// Makes the lane of `stream` the current one.
-  lane<>& select(stream_key key, CUstream_st* stream) {
+  lane& select(stream_key key, CUstream_st* stream) {
     for (const auto& each : lanes_) {
       if (each->key == key && each->graph == graphs_.open()) return *(current_ = each.get());
     }
@@ -73,7 +72,7 @@ class lane_set {
   /// The first lane other than `own` for which `accept` returns true. Those that need no wait come
   /// first, and the host never waits for one.
   template <class Accept>
-  [[nodiscard]] lane<>* find_lender(const lane<>& own, Accept accept) const {
+  [[nodiscard]] lane* find_lender(const lane& own, Accept accept) const {
     for (const bool settled : {true, false}) {
       for (const auto& each : lanes_) {
         if (each.get() == &own || !each->has_spare() || each->is_settled() != settled) continue;
@@ -84,11 +83,11 @@ class lane_set {
   }
 
   /// From now on, work on `stream` may touch the free blocks of `lender`.
-  void order_after(CUstream_st* stream, lane<>& lender) {
+  void order_after(CUstream_st* stream, lane& lender) {
     if (!settle(lender)) order_->order_after(stream, lender.event);
   }
 
-  void absorb(lane<>& own, CUstream_st* stream, lane<>& other) {
+  void absorb(lane& own, CUstream_st* stream, lane& other) {
     order_after(stream, other);
     if (!other.is_settled()) ++own.frees;
     heap_.move_all(other, own);
@@ -96,7 +95,7 @@ class lane_set {
 
   /// Gives `own` every block that is free, or that only waits for an event. The host waits for
   /// them if it is their user. False if there were none.
-  bool absorb_all(lane<>& own, CUstream_st* stream) {
+  bool absorb_all(lane& own, CUstream_st* stream) {
     bool found = holds_.has_waiting([](const block&) { return true; });
     for (const auto& each : lanes_) found = found || (each.get() != &own && each->has_spare());
     if (!found) return false;
@@ -129,16 +128,14 @@ class lane_set {
   }
 
   /// Returns once no work can touch the free blocks of `own`, so that they can be unmapped.
-  void finish(lane<>& own, CUstream_st* stream) {
+  void finish(lane& own, CUstream_st* stream) {
     if (own.is_settled()) return;
     order_->finish(stream);
     own.finished = own.frees;
   }
 
   /// Waits for whatever may touch a free block, and puts them all in one lane.
-  lane<>& gather() {
-    return gather(current_->graph == 0 && !serves_host() ? *current_ : *lanes_[0]);
-  }
+  lane& gather() { return gather(current_->graph == 0 && !serves_host() ? *current_ : *lanes_[0]); }
 
   /// `id` is live, and the work that `stream` has now may touch it.
   void hold_for(block_id id, CUstream_st* stream) {
@@ -148,11 +145,11 @@ class lane_set {
   }
 
   /// Whether a block of `home` that is freed on `key` needs only give_back().
-  [[nodiscard]] bool is_plain_free(block_id id, const lane<>& home, stream_key key) const {
+  [[nodiscard]] bool is_plain_free(block_id id, const lane& home, stream_key key) const {
     return (heap_[id].holds | home.watch | graphs_.open()) == 0 && key == home.key;
   }
 
-  void give_back(block_id id, lane<>& home) {
+  void give_back(block_id id, lane& home) {
     --home.in_use;
     ++home.frees;
     heap_.release(home, id);
@@ -160,7 +157,7 @@ class lane_set {
 
   /// `named` says whether the caller gave `stream`.
   void any_free(block_id id, bool named, CUstream_st* stream) noexcept {
-    const lane<>& first = *lanes_[heap_[id].lane];
+    const lane& first = *lanes_[heap_[id].lane];
     const bool on_own_stream = !named || key_of(stream) == first.key;
     try {
       if (capturing()) {
@@ -176,7 +173,7 @@ class lane_set {
       if (first.graph == 0) reassign(id, *lanes_[1]);
     }
 
-    lane<>& home = *lanes_[heap_[id].lane];
+    lane& home = *lanes_[heap_[id].lane];
     if (heap_[id].holds != 0) {
       heap_[id].state = block_state::waiting;
       ++home.frees;
@@ -199,9 +196,9 @@ class lane_set {
   /// Until end_capture(), each stream has a lane of the graph's, and the other lanes only lend.
   std::uint32_t begin_capture() {
     if (capturing()) throw invalid_request("an arena captures one graph at a time");
-    lane<>& kept = claim(unknown_key);
+    lane& kept = claim(unknown_key);
     if (current_ == &kept) current_ = lanes_[0].get();
-    lane<>& home = gather();
+    lane& home = gather();
     graphs_.begin_capture();
     home_ = &home;
     current_ = kept_ = &kept;
@@ -209,7 +206,7 @@ class lane_set {
   }
 
   /// During a capture, the lane with every free block that is not a graph's.
-  [[nodiscard]] lane<>& capture_lender() const { return *home_; }
+  [[nodiscard]] lane& capture_lender() const { return *home_; }
 
   void end_capture() noexcept {
     for (const auto& each : lanes_) {
@@ -247,16 +244,16 @@ class lane_set {
 
   /// Nothing else gets `id` while the open graph lives, nor while an earlier one that has it does.
   void keep_for_graph(block_id id) {
-    lane<>& home = *lanes_[heap_[id].lane];
+    lane& home = *lanes_[heap_[id].lane];
     if (home.graph == 0 || home.graph == graphs_.open()) return reassign(id, *kept_);
     home.last_graph = graphs_.open();
   }
 
-  lane<>& add(stream_key key) {
+  lane& add(stream_key key) {
     if (lanes_.size() > (std::numeric_limits<lane_id>::max)()) {
       throw invalid_request("an arena serves at most 65535 streams and graphs that hold blocks");
     }
-    lanes_.push_back(std::make_unique<deferred<lane<>, Lazy>>());
+    lanes_.push_back(std::make_unique<lane>());
     lanes_.back()->id = static_cast<lane_id>(lanes_.size() - 1);
     lanes_.back()->key = key;
     return *lanes_.back();
@@ -264,14 +261,14 @@ class lane_set {
 
   /// A new or unused lane. A program may make a stream for each request, so past some number the
   /// lanes of streams that hold nothing are taken away.
-  lane<>& claim(stream_key key) {
+  lane& claim(stream_key key) {
     constexpr std::size_t many = 128;
-    lane<>* found = find_unused(lanes_.size() >= many);
+    lane* found = find_unused(lanes_.size() >= many);
     if (found == nullptr && lanes_.size() % many == 0 && !capturing() && !serves_host()) {
       absorb_all(*lanes_[0], nullptr);
       found = find_unused(true);
     }
-    lane<>& claimed = found != nullptr ? *found : add(key);
+    lane& claimed = found != nullptr ? *found : add(key);
     claimed.key = key;
     claimed.graph = claimed.last_graph = graphs_.open();
     claimed.watch = claimed.watch_length = 0;
@@ -279,23 +276,23 @@ class lane_set {
     return claimed;
   }
 
-  [[nodiscard]] lane<>* find_unused(bool of_any_stream) const {
+  [[nodiscard]] lane* find_unused(bool of_any_stream) const {
     for (std::size_t i = 2; i < lanes_.size(); ++i) {
-      lane<>& each = *lanes_[i];
+      lane& each = *lanes_[i];
       const bool empty = each.graph == 0 && each.in_use == 0 && each.free.empty();
       if (empty && &each != home_ && (of_any_stream || each.key == unknown_key)) return &each;
     }
     return nullptr;
   }
 
-  void reassign(block_id id, lane<>& to) {
+  void reassign(block_id id, lane& to) {
     --lanes_[heap_[id].lane]->in_use;
     heap_[id].lane = to.id;
     ++to.in_use;
   }
 
   /// Whether no work can touch the free blocks of `lender`. If some can, its event follows that.
-  bool settle(lane<>& lender) {
+  bool settle(lane& lender) {
     if (lender.is_settled()) return true;
     if (lender.marked != lender.frees && !mark(lender)) {
       finish_all();
@@ -308,7 +305,7 @@ class lane_set {
 
   /// Without a stream's handle, only all work can be waited for. If that is needed again, the lane
   /// records its frees for a while, and for longer each time that was not long enough.
-  [[nodiscard]] bool mark(lane<>& lender) {
+  [[nodiscard]] bool mark(lane& lender) {
     constexpr std::uint32_t longest = 1U << 30U;
     if (lender.key == default_stream_key) {
       order_->mark(lender.event, nullptr);
@@ -323,7 +320,7 @@ class lane_set {
     return true;
   }
 
-  void try_to_mark(lane<>& home, CUstream_st* stream) noexcept {
+  void try_to_mark(lane& home, CUstream_st* stream) noexcept {
     try {
       if (order_->is_capturing(stream)) return;
       order_->mark(home.event, stream);
@@ -338,7 +335,7 @@ class lane_set {
     for (const auto& each : lanes_) each->finished = each->frees;
   }
 
-  lane<>& gather(lane<>& into) {
+  lane& gather(lane& into) {
     holds_.finish(to_own_lane{*this});
     for (const auto& each : lanes_) {
       if (each->graph == 0 && !each->is_settled()) finish_all();
@@ -349,15 +346,15 @@ class lane_set {
     return into;
   }
 
-  heap<>& heap_;
+  heap& heap_;
   const gpu_order* order_;
   /// The first is the host's or the default stream's, and the second is of no known stream.
-  deferred<std::vector<std::unique_ptr<lane<>>>, Lazy> lanes_;
-  lane<>* current_ = nullptr;
-  graph_list<> graphs_;
-  hold_list<> holds_;
-  lane<>* kept_ = nullptr;  ///< The open graph's blocks that no stream may take again.
-  lane<>* home_ = nullptr;
+  std::vector<std::unique_ptr<lane>> lanes_;
+  lane* current_ = nullptr;
+  graph_list graphs_;
+  hold_list holds_;
+  lane* kept_ = nullptr;  ///< The open graph's blocks that no stream may take again.
+  lane* home_ = nullptr;
 };
 
 }  // namespace detail

@@ -11,7 +11,6 @@ REINS_NAMESPACE_BEGIN
 namespace detail {
 
 /// A hash table that is chained through the blocks' own records.
-REINS_LAZY
 class live_table {
  public:
   [[nodiscard]] std::size_t size() const { return size_; }
@@ -19,7 +18,7 @@ class live_table {
   /// Whether insert() can be called.
   [[nodiscard]] bool has_room() const { return size_ < capacity_; }
 
-  void prepare(block_records<>& blocks) {
+  void prepare(block_records& blocks) {
     if (has_room()) return;
     std::vector<block_id> old(buckets_.size() * 2);
     old.swap(buckets_);
@@ -34,7 +33,7 @@ class live_table {
     }
   }
 
-  void insert(block_records<>& blocks, block_id id) {
+  void insert(block_records& blocks, block_id id) {
     block_id& first = buckets_[bucket_for(blocks[id].address)];
     blocks[id].next = first;
     first = id;
@@ -42,13 +41,13 @@ class live_table {
   }
 
   /// The link that holds the block at `address`. It holds 0 if there is none.
-  [[nodiscard]] block_id& link_to(block_records<>& blocks, std::uintptr_t address) {
+  [[nodiscard]] block_id& link_to(block_records& blocks, std::uintptr_t address) {
     block_id* link = &buckets_[bucket_for(address)];
     while (*link != 0 && blocks[*link].address != address) link = &blocks[*link].next;
     return *link;
   }
 
-  void erase(const block_records<>& blocks, block_id& link) {
+  void erase(const block_records& blocks, block_id& link) {
     link = blocks[link].next;
     --size_;
   }

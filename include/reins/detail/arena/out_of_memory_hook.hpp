@@ -12,7 +12,6 @@ REINS_NAMESPACE_BEGIN
 namespace detail {
 
 /// Copies share the callable, so one can run while another thread replaces it.
-REINS_LAZY
 class out_of_memory_hook {
  public:
   out_of_memory_hook() = default;

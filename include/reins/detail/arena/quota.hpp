@@ -10,14 +10,13 @@
 #include "../../core/error.hpp"
 #include "../../core/report.hpp"
 #include "../../core/size.hpp"
-#include "blocks.hpp"
 #include "../../memory/limit.hpp"
+#include "blocks.hpp"
 #include "source.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-REINS_LAZY
 class quota {
  public:
   /// Throws invalid_request for a limit under one granule.

@@ -13,29 +13,27 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-REINS_LAZY
-class range_store final : public store<> {
+class range_store final : public store {
  public:
   /// With `fixed`, it holds what fill() took, no more and no less.
-  range_store(const arena_parts<>& parts, deferred<std::unique_ptr<address_range>, Lazy> range,
-              bool fixed)
+  range_store(const arena_parts& parts, std::unique_ptr<address_range> range, bool fixed)
       : parts_(parts),
         granule_(parts.allowed.granule()),
         map_(std::move(range), granule_),
         fixed_(fixed) {}
 
-  [[nodiscard]] const granule_map<Lazy>& map() const { return map_; }
+  [[nodiscard]] const granule_map& map() const { return map_; }
   [[nodiscard]] std::size_t held() const override { return map_.held() * granule_; }
   [[nodiscard]] std::size_t footprint() const override { return map_.footprint(); }
 
-  [[nodiscard]] bool fill(lane<>&, std::size_t bytes) override {
+  [[nodiscard]] bool fill(lane&, std::size_t bytes) override {
     const std::size_t count = bytes / granule_;
     map_.range().acquire(count);
     note_peak();
     return map_.range().spare() == count && map_.attach({0, count});
   }
 
-  [[nodiscard]] placement grow(lane<>& lane, const block_request& request, bool may_wait) override {
+  [[nodiscard]] placement grow(lane& lane, const block_request& request, bool may_wait) override {
     // However it ends, what was taken and not attached goes back to the device's other users.
     struct tidier {
       range_store& owner;
@@ -56,8 +54,7 @@ class range_store final : public store<> {
     return {};
   }
 
-  [[nodiscard]] placement find_held(const lane<>& lane,
-                                    const block_request& request) const override {
+  [[nodiscard]] placement find_held(const lane& lane, const block_request& request) const override {
     placement found;
     parts_.blocks.for_each_free(lane, request.size, [&](block_id id) {
       const auto address = map_.attached_room(parts_.blocks[id], request.size, request.alignment);
@@ -67,7 +64,7 @@ class range_store final : public store<> {
     return found;
   }
 
-  void trim(lane<>& lane, std::size_t keep) override {
+  void trim(lane& lane, std::size_t keep) override {
     map_.range().unstick();
     map_.range().release_spare();
     for_each_idle(lane, {}, [&](std::size_t index) {
@@ -80,7 +77,7 @@ class range_store final : public store<> {
 
  private:
   /// Takes new granules while the limit and the device allow, and moves idle ones for the rest.
-  bool supply(lane<>& lane, placement place, const block_request& request, bool may_wait) {
+  bool supply(lane& lane, placement place, const block_request& request, bool may_wait) {
     address_range& range = map_.range();
     const granule_span span = map_.touched_by(place.address, request.size);
     const std::size_t missing = map_.count_missing(span);
@@ -111,7 +108,7 @@ class range_store final : public store<> {
     return map_.attach(span);
   }
 
-  [[nodiscard]] bool has_idle(const lane<>& lane, granule_span except, std::size_t count,
+  [[nodiscard]] bool has_idle(const lane& lane, granule_span except, std::size_t count,
                               bool may_wait) const {
     if (count > 0 && may_wait)
       for_each_idle(lane, except, [&](std::size_t) { return --count > 0; });
@@ -121,7 +118,7 @@ class range_store final : public store<> {
   /// Visits the wholly free granules while `visit` returns true. Best fit comes to the ends of the
   /// largest holes last, so those are first.
   template <class Visit>
-  void for_each_idle(const lane<>& lane, granule_span except, Visit visit) const {
+  void for_each_idle(const lane& lane, granule_span except, Visit visit) const {
     parts_.blocks.for_each_free(lane, granule_, [&](block_id id) {
       return map_.for_each_attached(map_.inside(parts_.blocks[id]), [&](std::size_t index) {
         return except.holds(index) || visit(index);
@@ -130,7 +127,7 @@ class range_store final : public store<> {
   }
 
   /// The last resort: the place that uses the fewest granules which no other block uses already.
-  [[nodiscard]] placement find_cheapest(const lane<>& lane, const block_request& request) const {
+  [[nodiscard]] placement find_cheapest(const lane& lane, const block_request& request) const {
     placement cheapest;
     std::size_t least = ~std::size_t{0};
     parts_.blocks.for_each_free(lane, request.size, [&](block_id id) {
@@ -154,9 +151,9 @@ class range_store final : public store<> {
     return cheapest;
   }
 
-  arena_parts<> parts_;
+  arena_parts parts_;
   std::size_t granule_;
-  granule_map<Lazy> map_;
+  granule_map map_;
   bool fixed_;
 };
 

@@ -20,34 +20,31 @@ struct block_request {
 };
 
 /// What a store works on.
-REINS_LAZY
 struct arena_parts {
   memory_source& source;
-  quota<>& allowed;
-  heap<>& blocks;
-  lane_set<>& lanes;
+  quota& allowed;
+  heap& blocks;
+  lane_set& lanes;
 };
 
-REINS_LAZY
 class store : public immovable {
  public:
   [[nodiscard]] virtual std::size_t held() const = 0;
   [[nodiscard]] virtual std::size_t footprint() const = 0;
 
   /// Takes `bytes` now, for `lane`. False if the device does not have them.
-  [[nodiscard]] virtual bool fill(lane<>& lane, std::size_t bytes) = 0;
+  [[nodiscard]] virtual bool fill(lane& lane, std::size_t bytes) = 0;
 
   /// A place in `lane` that has memory, or none, and then `shortage` says why. With `may_wait`, it
   /// waits for the lane's work where that lets it use free memory from elsewhere in the lane.
-  [[nodiscard]] virtual placement grow(lane<>& lane, const block_request& request,
-                                       bool may_wait) = 0;
+  [[nodiscard]] virtual placement grow(lane& lane, const block_request& request, bool may_wait) = 0;
 
   /// The last resort without a wait: any place in `lane` that has memory already, or none.
-  [[nodiscard]] virtual placement find_held(const lane<>& lane,
+  [[nodiscard]] virtual placement find_held(const lane& lane,
                                             const block_request& request) const = 0;
 
   /// Gives back free memory of a settled lane, until only `keep` bytes are held.
-  virtual void trim(lane<>& lane, std::size_t keep) = 0;
+  virtual void trim(lane& lane, std::size_t keep) = 0;
 
   detail::shortage shortage = shortage::limit;
   std::size_t peak = 0;

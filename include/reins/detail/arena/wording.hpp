@@ -7,18 +7,17 @@
 
 #include "../../core/report.hpp"
 #include "../../core/size.hpp"
+#include "../../memory/stats.hpp"
 #include "../os/platform.hpp"
 #include "quota.hpp"
 #include "source.hpp"
-#include "../../memory/stats.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-REINS_LAZY
 class arena_wording {
  public:
-  arena_wording(const memory_source& source, const quota<>& allowed)
+  arena_wording(const memory_source& source, const quota& allowed)
       : source_(source), quota_(allowed) {}
 
   [[nodiscard]] invalid_request no_room() const {
@@ -95,7 +94,7 @@ class arena_wording {
   }
 
   const memory_source& source_;
-  const quota<>& quota_;
+  const quota& quota_;
 };
 
 }  // namespace detail

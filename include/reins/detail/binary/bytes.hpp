@@ -18,7 +18,7 @@ struct file_range {
 };
 
 /// The little-endian number of `width` bytes at `offset`, or 0 if it is not all there.
-REINS_LAZY std::uint64_t number_at(std::string_view bytes, std::size_t offset, std::size_t width) {
+inline std::uint64_t number_at(std::string_view bytes, std::size_t offset, std::size_t width) {
   if (offset > bytes.size() || width > bytes.size() - offset) return 0;
   std::uint64_t value = 0;
   while (width-- > 0) value = value << 8U | static_cast<unsigned char>(bytes[offset + width]);
@@ -26,23 +26,23 @@ REINS_LAZY std::uint64_t number_at(std::string_view bytes, std::size_t offset, s
 }
 
 /// The text from `offset` to the next null byte.
-REINS_LAZY std::string_view text_at(std::string_view bytes, std::uint64_t offset) {
+inline std::string_view text_at(std::string_view bytes, std::uint64_t offset) {
   if (offset >= bytes.size()) return {};
   bytes.remove_prefix(static_cast<std::size_t>(offset));
   return bytes.substr(0, bytes.find('\0'));
 }
 
 /// What follows the first `marker`, or nothing.
-REINS_LAZY std::string_view text_after(std::string_view text, std::string_view marker) {
+inline std::string_view text_after(std::string_view text, std::string_view marker) {
   const std::size_t at = text.find(marker);
   return at == std::string_view::npos ? std::string_view() : text.substr(at + marker.size());
 }
 
-REINS_LAZY std::string file_name_of(const std::string& path) {
+inline std::string file_name_of(const std::string& path) {
   return path.substr(path.rfind('/') + 1);
 }
 
-REINS_LAZY std::string folder_of(const std::string& path) {
+inline std::string folder_of(const std::string& path) {
   const std::size_t slash = path.rfind('/');
   return slash == std::string::npos ? "." : path.substr(0, slash == 0 ? 1 : slash);
 }

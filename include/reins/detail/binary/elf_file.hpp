@@ -15,13 +15,12 @@ REINS_NAMESPACE_BEGIN
 namespace detail {
 
 /// What a file tells the loader.
-template <class Text = std::string>
 struct elf_links {
   std::uint64_t machine = 0;  ///< 0 if it is no such file.
-  Text soname{};
-  std::vector<Text> needed{};
-  std::optional<Text> rpath{};  ///< No value beside a RUNPATH, which overrides it.
-  std::optional<Text> runpath{};
+  std::string soname{};
+  std::vector<std::string> needed{};
+  std::optional<std::string> rpath{};  ///< No value beside a RUNPATH, which overrides it.
+  std::optional<std::string> runpath{};
   bool searches_system = true;
 };
 
@@ -36,12 +35,12 @@ class elf_file {
 
   explicit operator bool() const { return !header_.empty(); }
 
-  [[nodiscard]] elf_links<> links() const {
+  [[nodiscard]] elf_links links() const {
     enum : std::uint64_t { needed = 1, soname = 14, rpath = 15, runpath = 29, flags = 0x6ffffffb };
     constexpr std::uint64_t no_default_folders = 0x800;
     constexpr std::uint64_t longest_name = 512;
     constexpr std::uint64_t longest_list = 131072;
-    elf_links<> found;
+    elf_links found;
     found.machine = number_at(header_, 18, 2);
     const std::string entries = dynamic_entries();
     const file_range names = dynamic_names(entries);

@@ -69,7 +69,7 @@ class fat_binary {
     constexpr std::uint64_t header_size = 16;
     constexpr std::uint64_t alignment = 8;
     const std::uint64_t end = section.offset + section.size;
-    deferred<std::vector<file_range>, Bytes> all;
+    std::vector<file_range> all;
     std::uint64_t at = section.offset;
     for (std::size_t tries = 0; tries < most_modules && at + header_size <= end; ++tries) {
       const std::string header = bytes_.read(at, header_size);

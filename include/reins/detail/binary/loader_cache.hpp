@@ -14,8 +14,7 @@ namespace detail {
 
 /// The files that `cache` lists as `name`, for any machine, in its order. Variants for particular
 /// CPUs are left out.
-REINS_LAZY std::vector<std::string> cached_libraries(std::string_view cache,
-                                                     std::string_view name) {
+inline std::vector<std::string> cached_libraries(std::string_view cache, std::string_view name) {
   constexpr std::size_t header_size = 48;
   constexpr std::size_t entry_size = 24;
   constexpr std::size_t most_paths = 16;

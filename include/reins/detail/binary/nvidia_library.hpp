@@ -46,7 +46,7 @@ inline constexpr nvidia_library nvidia_libraries[] = {
 };
 
 /// Null if the file's name is not one of NVIDIA's.
-REINS_LAZY const nvidia_library* nvidia_library_named(std::string_view name) {
+inline const nvidia_library* nvidia_library_named(std::string_view name) {
   for (const nvidia_library& each : nvidia_libraries) {
     if (starts_with(name, each.prefix)) return &each;
   }
@@ -54,12 +54,12 @@ REINS_LAZY const nvidia_library* nvidia_library_named(std::string_view name) {
 }
 
 /// 8.0.3 of "libcudnn.so.8.0.3".
-REINS_LAZY version version_in_file_name(std::string_view name) {
+inline version version_in_file_name(std::string_view name) {
   return version(text_after(name, ".so."));
 }
 
 /// The number that a header gives `macro`, or -1.
-REINS_LAZY std::int64_t macro_number(std::string_view header, std::string_view macro) {
+inline std::int64_t macro_number(std::string_view header, std::string_view macro) {
   for (std::size_t at = header.find(macro); at != std::string_view::npos;
        at = header.find(macro, at + 1)) {
     const std::string_view rest = header.substr(header.rfind('\n', at) + 1);
@@ -72,7 +72,7 @@ REINS_LAZY std::int64_t macro_number(std::string_view header, std::string_view m
 }
 
 /// From `prefix` + MAJOR, MINOR, and PATCH or PATCHLEVEL, as far as `header` defines them.
-REINS_LAZY version version_in_macros(std::string_view header, const std::string& prefix) {
+inline version version_in_macros(std::string_view header, const std::string& prefix) {
   std::string text;
   for (const char* const part : {"MAJOR", "MINOR", "PATCH"}) {
     std::int64_t number = macro_number(header, prefix + part);
@@ -83,23 +83,23 @@ REINS_LAZY version version_in_macros(std::string_view header, const std::string&
   return version(text);
 }
 
-REINS_LAZY version version_in_header(std::string_view header, const nvidia_library& kind) {
+inline version version_in_header(std::string_view header, const nvidia_library& kind) {
   if (kind.macro != nullptr) return version_in_macros(header, kind.macro);
   return version(cuda_number_text(macro_number(header, "CUDART_VERSION")));
 }
 
 /// From version 8, libcudnn only forwards to its parts, which export the version as three bytes.
-REINS_LAZY version cudnn_version_in(const std::string& folder, int first) {
+inline version cudnn_version_in(const std::string& folder, int first) {
   const std::string part = first == 8 ? "cudnn_ops_infer" : "cudnn_graph";
-  const binary_file<Lazy> file(folder + "/lib" + part + ".so." + std::to_string(first));
+  const binary_file file(folder + "/lib" + part + ".so." + std::to_string(first));
   const std::string bytes = elf_file(file).exported(part + "_version", 4);
   const auto field = [&](std::size_t at) { return std::to_string(number_at(bytes, at, 1)); };
   return version(field(2) + '.' + field(1) + '.' + field(0));
 }
 
 /// nvJitLink exports its functions once for each release up to its own.
-REINS_LAZY version jit_link_version_of(const std::string& path, int first) {
-  const binary_file<Lazy> file(path);
+inline version jit_link_version_of(const std::string& path, int first) {
+  const binary_file file(path);
   const std::string names = elf_file(file).symbol_names();
   const std::string marker = "__nvJitLinkCreate_" + std::to_string(first) + '_';
   int newest = -1;
@@ -113,7 +113,7 @@ REINS_LAZY version jit_link_version_of(const std::string& path, int first) {
 
 /// Copying a library without its links leaves the full name on a twin beside it. NVRTC's companion
 /// always has the release in its name.
-REINS_LAZY version version_of_neighbour(const std::string& path) {
+inline version version_of_neighbour(const std::string& path) {
   const std::string name = file_name_of(path);
   const bool is_nvrtc = starts_with(name, "libnvrtc.so");
   const std::string prefix = (is_nvrtc ? "libnvrtc-builtins" + name.substr(8) : name) + '.';
@@ -121,8 +121,7 @@ REINS_LAZY version version_of_neighbour(const std::string& path) {
   version found;
   for (const std::string& other : list_folder(folder)) {
     if (!starts_with(other, prefix)) continue;
-    if (!is_nvrtc && binary_file<Lazy>(folder + other).size() != binary_file<Lazy>(path).size())
-      continue;
+    if (!is_nvrtc && binary_file(folder + other).size() != binary_file(path).size()) continue;
     if (found && !found.matches(version_in_file_name(other))) return {};
     found = version_in_file_name(other);
   }
@@ -131,7 +130,7 @@ REINS_LAZY version version_of_neighbour(const std::string& path) {
 
 /// As exact as the files tell: wheels keep only the first number in a library's name. What the
 /// library itself shows comes before its header, which may be another release's.
-REINS_LAZY std::string nvidia_library_version(const std::string& link) {
+inline std::string nvidia_library_version(const std::string& link) {
   constexpr std::uint64_t start_of_header = 32768;
   if (link.empty()) return {};
   const std::string path = followed_path(link);
@@ -139,7 +138,7 @@ REINS_LAZY std::string nvidia_library_version(const std::string& link) {
   version named = version_in_file_name(name);
   if (named.size() >= 3) return named.text();
   if (!named) {
-    const binary_file<Lazy> file(path);
+    const binary_file file(path);
     named = version_in_file_name(elf_file(file).links().soname);
   }
   if (named[0] >= 11) named = named.first(1);  // Every libcudart 11 is libcudart.so.11.0.
@@ -155,7 +154,7 @@ REINS_LAZY std::string nvidia_library_version(const std::string& link) {
   if (!refines(found)) found = version_of_neighbour(path);
   const nvidia_library* const kind = nvidia_library_named(name);
   if (!refines(found) && kind != nullptr && kind->header != nullptr) {
-    const binary_file<Lazy> header(folder_of(path) + "/../include/" + kind->header);
+    const binary_file header(folder_of(path) + "/../include/" + kind->header);
     found = version_in_header(header.read(0, start_of_header), *kind);
   }
   if (refines(found)) return found.text();

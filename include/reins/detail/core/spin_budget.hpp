@@ -1,8 +1,9 @@
 // How long one of reins' own waits spins, learnt from the waits before it.
 #pragma once
 
+#include <chrono>
+
 #include "../../core/plan.hpp"
-#include "../../core/time.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {

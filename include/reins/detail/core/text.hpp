@@ -75,7 +75,7 @@ inline std::optional<std::int64_t> parse_integer(std::string_view text) {
 }
 
 /// The number after `key` in a file of "key number" lines.
-REINS_LAZY std::optional<std::uint64_t> number_after(std::string_view file, std::string_view key) {
+inline std::optional<std::uint64_t> number_after(std::string_view file, std::string_view key) {
   for (const std::string_view line : split(file, "\n")) {
     const std::vector<std::string_view> words = split(line, blanks);
     const std::int64_t value =

@@ -5,10 +5,10 @@
 #include <string>
 #include <string_view>
 
-#include "../core/count.hpp"
 #include "../../core/error.hpp"
-#include "../os/environment.hpp"
 #include "../../cpu/available.hpp"
+#include "../core/count.hpp"
+#include "../os/environment.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
@@ -21,8 +21,8 @@ struct budget {
 };
 
 /// Throws invalid_request if REINS_THREADS is not a count.
-REINS_LAZY budget decide_budget(std::optional<int> asked, const cpu_allowance& allowance,
-                                const environment& variables) {
+inline budget decide_budget(std::optional<int> asked, const cpu_allowance& allowance,
+                            const environment& variables) {
   budget result{asked.value_or(allowance.count)};
   const auto lower_to = [&result](int ceiling, const std::string& source) {
     if (ceiling < result.threads) result = {ceiling, source};

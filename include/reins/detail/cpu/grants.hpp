@@ -82,7 +82,7 @@ inline constexpr scheduler schedulers[] = {
     {"PE_HOSTFILE", &grid_engine_grant, "NSLOTS"},
 };
 
-REINS_LAZY grants find_grants(const scheduler_facts& facts) {
+inline grants find_grants(const scheduler_facts& facts) {
   grants found;
   const auto take = [&](const std::string& name, decltype(scheduler::read) read) {
     const std::string_view value = facts.variables[name];

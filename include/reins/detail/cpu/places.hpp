@@ -16,7 +16,7 @@ inline constexpr const char* binding_variables[] = {"OMP_PROC_BIND", "OMP_PLACES
                                                     "GOMP_CPU_AFFINITY", "KMP_AFFINITY"};
 
 /// All the places' CPUs if `mask` is one of the places, and otherwise `mask`.
-REINS_LAZY cpu_set undo_binding(const cpu_set& mask, const std::vector<cpu_set>& places) {
+inline cpu_set undo_binding(const cpu_set& mask, const std::vector<cpu_set>& places) {
   cpu_set all;
   bool bound = false;
   for (const cpu_set& place : places) {
@@ -28,7 +28,7 @@ REINS_LAZY cpu_set undo_binding(const cpu_set& mask, const std::vector<cpu_set>&
 
 /// The calling thread's affinity. Under OMP_PROC_BIND, GNU OpenMP narrows that to one place before
 /// `main`; the places together are what the process inherited.
-REINS_LAZY std::optional<cpu_set> inherited_affinity() {
+inline std::optional<cpu_set> inherited_affinity() {
   std::optional<cpu_set> mask = get_affinity(calling_thread);
   bool binding = false;
   for (const char* name : binding_variables) binding = binding || get_variable(name);

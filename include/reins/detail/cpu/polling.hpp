@@ -1,18 +1,18 @@
 // Waits for work elsewhere that can be asked whether it is done: spin, then sleep, then park.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <limits>
 #include <memory>
 #include <vector>
 
 #include "../../core/error.hpp"
-#include "../core/spin_budget.hpp"
-#include "../../core/time.hpp"
 #include "../../core/wait.hpp"
+#include "../../cpu/idle.hpp"
+#include "../core/spin_budget.hpp"
 #include "../os/processor.hpp"
 #include "../os/threads.hpp"
-#include "../../cpu/idle.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
@@ -27,7 +27,6 @@ inline constexpr wait_time endless_wait{std::numeric_limits<double>::infinity()}
 ///   void prepare_long_wait();  Called once, if a short spin was not enough.
 ///   bool can_block();          Whether block() may be called.
 ///   void block();              Sleeps until the work is done.
-REINS_LAZY
 class poller {
  public:
   poller(const wait_setting& wait, wait_time timeout) : wait_(wait), timeout_(timeout) {
@@ -108,7 +107,7 @@ class poller {
 
   /// The one OpenMP whose spin is fixed, GNU's outside Linux, has none.
   static bool may_have_spinners() {
-    const std::shared_ptr<const parking_list<>> runtimes = parking_list<>::current();
+    const std::shared_ptr<const parking_list> runtimes = parking_list::current();
     for (std::size_t i = 0; runtimes && i < runtimes->size(); ++i) {
       const bool spins = (*runtimes)[i].spin_set() != runtime::spin_control::fixed;
       if (spins && runtimes->worth_parking(i)) return true;

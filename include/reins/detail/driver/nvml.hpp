@@ -9,18 +9,18 @@
 #include <string_view>
 #include <vector>
 
+#include "../../gpu/driver.hpp"
+#include "../../gpu/info.hpp"
 #include "../core/text.hpp"
 #include "../core/version.hpp"
 #include "../os/shared_library.hpp"
-#include "../../gpu/driver.hpp"
-#include "../../gpu/info.hpp"
 #include "nvml_abi.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
 /// NVML pads the domain to eight digits and CUDA to four, and they write capitals.
-REINS_LAZY std::string canonical_pci_address(std::string_view address) {
+inline std::string canonical_pci_address(std::string_view address) {
   while (contains(address, ":") && address.find(':') > 4 && address[0] == '0') {
     address.remove_prefix(1);
   }
@@ -28,7 +28,6 @@ REINS_LAZY std::string canonical_pci_address(std::string_view address) {
 }
 
 /// Keeps NVML started while it lives. NVML counts its starts, so the program's own is left alone.
-REINS_LAZY
 class nvml_session {
  public:
   nvml_session() {
@@ -113,7 +112,7 @@ class nvml_session {
     for (int tried = 0; tried < tries; ++tried) {
       count = 2 * count + 16;
       // Twice the room, in case another driver's entries are wider still.
-      deferred<std::vector<nvml::process_info>, Lazy> entries(std::size_t{2} * count);
+      std::vector<nvml::process_info> entries(std::size_t{2} * count);
       std::size_t stride = 0;
       const nvml::result code = read_processes(device, count, entries.data(), stride);
       if (code == nvml::too_small) continue;

@@ -10,27 +10,27 @@
 
 #include "../../core/policy.hpp"
 #include "../../cpu/wait_in_force.hpp"
-#include "../os/gpu_host.hpp"
 #include "../../gpu/driver.hpp"
+#include "../os/gpu_host.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
 /// Yielding is still a busy loop, so whatever is to be quiet blocks.
-REINS_LAZY int schedule_for(wait_mode mode) {
+inline int schedule_for(wait_mode mode) {
   return mode == wait_mode::spin ? cu::schedule_spin : cu::schedule_blocking;
 }
 
 /// The flag of the GPU's primary context, which the runtime and every framework use. Neither
 /// reading nor writing it makes that context.
-REINS_LAZY std::optional<int> read_schedule(const cu::functions& driver, cu::device device) {
+inline std::optional<int> read_schedule(const cu::functions& driver, cu::device device) {
   unsigned flags = 0;
   int active = 0;
   if (driver.primary_state(device, &flags, &active) != cu::success) return std::nullopt;
   return static_cast<int>(flags) & cu::schedule_mask;
 }
 
-REINS_LAZY cu::result write_schedule(const cu::functions& driver, cu::device device, int schedule) {
+inline cu::result write_schedule(const cu::functions& driver, cu::device device, int schedule) {
   unsigned flags = 0;
   int active = 0;
   cu::result code = driver.primary_state(device, &flags, &active);
@@ -42,7 +42,7 @@ REINS_LAZY cu::result write_schedule(const cu::functions& driver, cu::device dev
 }
 
 /// For a GPU that reins is about to use. A flag that the program chose itself is left alone.
-REINS_LAZY void schedule_on_first_use(const cu::functions& driver, cu::device device) {
+inline void schedule_on_first_use(const cu::functions& driver, cu::device device) {
   if (read_schedule(driver, device) != cu::schedule_auto) return;
   if (const std::optional<wait_setting> wait = wait_in_force()) {
     write_schedule(driver, device, schedule_for(wait->mode));
@@ -50,7 +50,6 @@ REINS_LAZY void schedule_on_first_use(const cu::functions& driver, cu::device de
 }
 
 /// Sets the flag of each visible GPU whenever CUDA is found started, and restores them.
-REINS_LAZY
 class schedule_tuner {
  public:
   explicit schedule_tuner(wait_mode mode) : schedule_(schedule_for(mode)) {}
@@ -116,9 +115,9 @@ class schedule_tuner {
 /// The GPU layer's reading of the plan's wait. `limits` adds it after the user's policies.
 class gpu_waits {
  public:
-  REINS_LAZY void apply(stage::driver, context& context) {
+  void apply(stage::driver, context& context) {
     if (!context.plan().wait) return;
-    const auto made = std::make_shared<schedule_tuner<Lazy>>(context.plan().wait->mode);
+    const auto made = std::make_shared<schedule_tuner>(context.plan().wait->mode);
     context.on_undo([made] { made->restore(); });
     tuner_ = made.get();
     context.on_refresh([tuner = tuner_](reins::context& owner) { tuner->apply(owner); });
@@ -127,12 +126,12 @@ class gpu_waits {
   }
 
   /// A later step may have started CUDA.
-  REINS_LAZY void apply(stage::permanent, context& context) {
+  void apply(stage::permanent, context& context) {
     if (tuner_ != nullptr && started_driver() != nullptr) tuner_->apply(context);
   }
 
  private:
-  schedule_tuner<>* tuner_ = nullptr;  ///< The context owns it.
+  schedule_tuner* tuner_ = nullptr;  ///< The context owns it.
 };
 
 }  // namespace detail

@@ -8,15 +8,14 @@
 #include <vector>
 
 #include "../../core/context.hpp"
-#include "../os/environment.hpp"
 #include "../../gpu/driver.hpp"
-#include "selection.hpp"
 #include "../../gpu/view.hpp"
+#include "../os/environment.hpp"
+#include "selection.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-REINS_LAZY
 class mask_in_force {
  public:
   /// Reads the machine and selects, or throws. It changes nothing.
@@ -146,15 +145,15 @@ class mask_in_force {
 
  private:
   void select() {
-    chosen_ = gpu_selector<Lazy>(request_, machine_).select();
+    chosen_ = gpu_selector(request_, machine_).select();
     pool_ = own_ = chosen_.gpus;
     if (request_.ranks == 1 || pool_.empty()) return;
     if (request_.what == gpu_request::kind::least_busy) {
-      pool_ = allowed_gpus<Lazy>(machine_).value_or(pool_);
+      pool_ = allowed_gpus(machine_).value_or(pool_);
       gpu_request everything{gpu_request::kind::all};
       everything.smi_order = true;
       if (!hide_others_ && !machine_.list.gpus[own_[0].position.value_or(0)].mig) {
-        chosen_ = gpu_selector<Lazy>(everything, machine_).select();
+        chosen_ = gpu_selector(everything, machine_).select();
       }
     } else {
       own_ = {pool_[static_cast<std::size_t>(request_.rank) % pool_.size()]};

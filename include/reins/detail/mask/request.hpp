@@ -9,9 +9,9 @@
 #include <utility>
 #include <vector>
 
-#include "../core/count.hpp"
 #include "../../core/error.hpp"
 #include "../../core/size.hpp"
+#include "../core/count.hpp"
 #include "../core/text.hpp"
 
 REINS_NAMESPACE_BEGIN
@@ -54,20 +54,20 @@ struct gpu_request {
   }
 };
 
-REINS_LAZY std::optional<int> parse_index(std::string_view text) {
+inline std::optional<int> parse_index(std::string_view text) {
   const std::optional<std::int64_t> value = parse_integer(text);
   if (!value || *value < 0 || *value > largest_count) return std::nullopt;
   return static_cast<int>(*value);
 }
 
-REINS_LAZY [[noreturn]] void reject_gpus(std::string_view whole, const std::string& fault) {
+[[noreturn]] inline void reject_gpus(std::string_view whole, const std::string& fault) {
   throw invalid_request("cannot read the GPUs " + quote(whole) + ": " + fault +
                         ". Write indices (0,2 or 0-3), UUIDs (GPU-... or MIG-...), nvidia-smi's " +
                         "numbers (smi:1), all, none, or auto[:COUNT[:FREE]]");
 }
 
 /// With its prefixes in capitals, as NVML writes them. Empty if `word` is no UUID or start of one.
-REINS_LAZY std::string canonical_name(std::string_view word) {
+inline std::string canonical_name(std::string_view word) {
   constexpr std::size_t bare_length = 36;
   std::string prefix;
   for (const char* const each : {"MIG-", "GPU-"}) {
@@ -83,7 +83,7 @@ REINS_LAZY std::string canonical_name(std::string_view word) {
 }
 
 /// `word` is in lower case.
-REINS_LAZY void add_entries(std::string_view word, std::string_view whole, gpu_request& request) {
+inline void add_entries(std::string_view word, std::string_view whole, gpu_request& request) {
   constexpr int longest_range = 1024;
   if (std::string name = canonical_name(word); !name.empty()) {
     request.entries.push_back(std::move(name));
@@ -105,7 +105,7 @@ REINS_LAZY void add_entries(std::string_view word, std::string_view whole, gpu_r
 }
 
 /// `fields` follow "auto" and are separated by colons.
-REINS_LAZY gpu_request parse_least_busy(std::string_view fields, std::string_view whole) {
+inline gpu_request parse_least_busy(std::string_view fields, std::string_view whole) {
   gpu_request request{gpu_request::kind::least_busy, {}, 1};
   const std::vector<std::string_view> parts = split(fields, ":");
   if (parts.size() > 2) reject_gpus(whole, "auto takes a count and a size, and no more");
@@ -115,7 +115,7 @@ REINS_LAZY gpu_request parse_least_busy(std::string_view fields, std::string_vie
   return request;
 }
 
-REINS_LAZY gpu_request parse_gpu_request(std::string_view whole) {
+inline gpu_request parse_gpu_request(std::string_view whole) {
   // Quotes, a Python list's brackets and Docker's "device=" are dropped.
   constexpr std::string_view separators = " \t\r\n,;\"'[]()";
   const std::string lowered = lower(whole);

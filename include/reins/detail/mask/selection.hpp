@@ -36,8 +36,7 @@ struct gpu_selection {
 };
 
 /// The devices that the inherited mask allows, in the list's order. No value unless each is known.
-REINS_LAZY deferred<std::optional<std::vector<visible_gpu>>, Lazy> allowed_gpus(
-    const gpu_machine& machine) {
+inline std::optional<std::vector<visible_gpu>> allowed_gpus(const gpu_machine& machine) {
   const auto& [list, mask, view] = machine;
   const bool shows_all = view.exact && is_countable(list) &&
                          view.gpus.size() == static_cast<std::size_t>(reachable_count(list));
@@ -60,17 +59,17 @@ REINS_LAZY deferred<std::optional<std::vector<visible_gpu>>, Lazy> allowed_gpus(
 }
 
 /// Whether CUDA has to be asked before `request` can be met or checked.
-REINS_LAZY bool needs_probe(const gpu_request& request, const gpu_machine& machine) {
+inline bool needs_probe(const gpu_request& request, const gpu_machine& machine) {
   if (request.by_index_alone()) return !machine.view.exact;
   for (const std::string& entry : request.entries) {
     if (parse_integer(entry) && !request.smi_order) return !machine.view.settled();
   }
-  return !allowed_gpus<Lazy>(machine);
+  return !allowed_gpus(machine);
 }
 
 /// Ranks read the loads at different times, so each chooses among a run of GPUs of its own.
-REINS_LAZY std::vector<visible_gpu> choices_of_rank(const std::vector<visible_gpu>& gpus, int rank,
-                                                    int ranks) {
+inline std::vector<visible_gpu> choices_of_rank(const std::vector<visible_gpu>& gpus, int rank,
+                                                int ranks) {
   const auto index = static_cast<std::size_t>(rank);
   const auto parts = static_cast<std::size_t>(ranks);
   std::vector<visible_gpu> own;
@@ -82,11 +81,10 @@ REINS_LAZY std::vector<visible_gpu> choices_of_rank(const std::vector<visible_gp
 }
 
 /// Throws invalid_request, with the valid choices, for a request that cannot be met.
-REINS_LAZY
 class gpu_selector {
  public:
   gpu_selector(const gpu_request& request, const gpu_machine& machine)
-      : request_(request), machine_(machine), allowed_(allowed_gpus<Lazy>(machine)) {}
+      : request_(request), machine_(machine), allowed_(allowed_gpus(machine)) {}
 
   gpu_selection select() {
     if (request_.what == gpu_request::kind::all) {
@@ -307,7 +305,7 @@ class gpu_selector {
 
   const gpu_request& request_;
   const gpu_machine& machine_;
-  deferred<std::optional<std::vector<visible_gpu>>, Lazy> allowed_;
+  std::optional<std::vector<visible_gpu>> allowed_;
   gpu_selection chosen_;
 };
 

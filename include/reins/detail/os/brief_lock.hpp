@@ -2,8 +2,8 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 
-#include "../../core/time.hpp"
 #include "native_thread.hpp"
 #include "processor.hpp"
 #include "threads.hpp"

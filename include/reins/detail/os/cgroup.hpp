@@ -40,9 +40,9 @@ inline bool lists(std::string_view comma_separated, std::string_view name) {
 }
 
 /// From /proc/self/cgroup. On a hybrid host, a v1 hierarchy that has the controller owns it.
-REINS_LAZY deferred<std::optional<cgroup_membership>, Lazy> find_membership(
-    std::string_view file, std::string_view controller) {
-  deferred<std::optional<cgroup_membership>, Lazy> unified;
+inline std::optional<cgroup_membership> find_membership(std::string_view file,
+                                                        std::string_view controller) {
+  std::optional<cgroup_membership> unified;
   for (const std::string_view line : split(file, "\n")) {
     // The path may hold more colons.
     const std::size_t first = line.find(':');
@@ -71,9 +71,9 @@ inline std::string unescape_mount_path(std::string_view field) {
 }
 
 /// From /proc/self/mountinfo, without those that a later mount has covered.
-REINS_LAZY deferred<std::vector<cgroup_mount>, Lazy> find_mounts(std::string_view file, int version,
-                                                                 std::string_view controller) {
-  deferred<std::vector<cgroup_mount>, Lazy> mounts;
+inline std::vector<cgroup_mount> find_mounts(std::string_view file, int version,
+                                             std::string_view controller) {
+  std::vector<cgroup_mount> mounts;
   for (const std::string_view line : split(file, "\n")) {
     // Optional fields end at a lone dash. The type, the source and the options follow it.
     const std::size_t dash = line.find(version == 1 ? " - cgroup " : " - cgroup2 ");
@@ -91,8 +91,7 @@ REINS_LAZY deferred<std::vector<cgroup_mount>, Lazy> find_mounts(std::string_vie
 }
 
 /// The folders from `path` up to the mount point. Empty if the mount does not show that cgroup.
-REINS_LAZY std::vector<std::string> cgroup_folders(const cgroup_mount& mount,
-                                                   std::string_view path) {
+inline std::vector<std::string> cgroup_folders(const cgroup_mount& mount, std::string_view path) {
   const std::vector<std::string_view> root = split(mount.root, "/");
   const std::vector<std::string_view> steps = split(path, "/");
   if (steps.size() < root.size()) return {};
@@ -104,12 +103,12 @@ REINS_LAZY std::vector<std::string> cgroup_folders(const cgroup_mount& mount,
   return folders;
 }
 
-REINS_LAZY cgroup_chain locate_cgroup(std::string_view cgroup_file, std::string_view mountinfo,
-                                      std::string_view controller) {
-  const auto member = find_membership<Lazy>(cgroup_file, controller);
+inline cgroup_chain locate_cgroup(std::string_view cgroup_file, std::string_view mountinfo,
+                                  std::string_view controller) {
+  const auto member = find_membership(cgroup_file, controller);
   if (!member) return {};
   cgroup_chain chain{member->version};
-  const auto mounts = find_mounts<Lazy>(mountinfo, member->version, controller);
+  const auto mounts = find_mounts(mountinfo, member->version, controller);
   for (const cgroup_mount& mount : mounts) {
     std::vector<std::string> folders = cgroup_folders(mount, member->path);
     if (folders.size() > chain.folders.size()) chain.folders = std::move(folders);
@@ -127,7 +126,7 @@ REINS_LAZY cgroup_chain locate_cgroup(std::string_view cgroup_file, std::string_
 }
 
 /// `root` is put before every path, so that a folder of fixtures can stand for a machine.
-REINS_LAZY cgroup_chain read_cgroup_chain(std::string_view controller, const std::string& root) {
+inline cgroup_chain read_cgroup_chain(std::string_view controller, const std::string& root) {
   if (root.empty() && !on_linux) return {};
   const file_contents cgroup = read_file(root + "/proc/self/cgroup");
   if (cgroup.missing()) return {};

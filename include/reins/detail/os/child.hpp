@@ -3,11 +3,11 @@
 
 #include "platform.hpp"
 
+#include <chrono>
 #include <cstdint>
 #include <string>
 
 #include "../core/text.hpp"
-#include "../../core/time.hpp"
 #include "child_notes.hpp"
 #include "linux/child.hpp"
 #include "threads.hpp"
@@ -35,7 +35,7 @@ struct child_answer {
 };
 
 /// What `work` returns in a child process. It is not run where there can be none.
-REINS_LAZY child_answer ask_child(std::string (*work)(), std::chrono::milliseconds timeout) {
+inline child_answer ask_child(std::string (*work)(), std::chrono::milliseconds timeout) {
   if (!child_is_a_process) return {{}, "none can be forked on this system"};
   watched_child child([work](child_notes& notes) { notes.add(work()); }, timeout);
   wait_for_children(child);

@@ -1,6 +1,7 @@
 // The CPU quotas of cgroups and job objects, and the time that they have held the process back.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -8,7 +9,6 @@
 #include <vector>
 
 #include "../core/text.hpp"
-#include "../../core/time.hpp"
 #include "cgroup.hpp"
 #include "file.hpp"
 #include "platform.hpp"
@@ -28,7 +28,7 @@ struct cpu_quotas {
 };
 
 /// From "QUOTA [PERIOD]" in microseconds. 0 means unlimited; no value means malformed.
-REINS_LAZY std::optional<double> parse_quota(std::string_view text) {
+inline std::optional<double> parse_quota(std::string_view text) {
   constexpr std::int64_t default_period = 100000;
   const std::vector<std::string_view> words = split(text, blanks);
   if (words.empty() || words.size() > 2) return std::nullopt;
@@ -39,8 +39,8 @@ REINS_LAZY std::optional<double> parse_quota(std::string_view text) {
   return static_cast<double>(*quota) / static_cast<double>(*period == 0 ? default_period : *period);
 }
 
-REINS_LAZY void read_quota(const std::string& root, const std::string& folder, int version,
-                           cpu_quotas& found) {
+inline void read_quota(const std::string& root, const std::string& folder, int version,
+                       cpu_quotas& found) {
   std::string text;
   for (const std::string_view name :
        split(version == 1 ? "/cpu.cfs_quota_us /cpu.cfs_period_us" : "/cpu.max", " ")) {
@@ -61,7 +61,7 @@ REINS_LAZY void read_quota(const std::string& root, const std::string& folder, i
   if (cpus > 0) found.quotas.push_back({folder, cpus});
 }
 
-REINS_LAZY cpu_quotas read_cpu_quotas(const std::string& root = "") {
+inline cpu_quotas read_cpu_quotas(const std::string& root = "") {
   const cgroup_chain chain = read_cgroup_chain("cpu", root);
   cpu_quotas found{{}, chain.skipped};
   for (const std::string& folder : chain.folders) read_quota(root, folder, chain.version, found);
@@ -73,14 +73,14 @@ REINS_LAZY cpu_quotas read_cpu_quotas(const std::string& root = "") {
 }
 
 /// From a cgroup's cpu.stat.
-REINS_LAZY std::optional<std::chrono::nanoseconds> parse_throttled(std::string_view stat) {
+inline std::optional<std::chrono::nanoseconds> parse_throttled(std::string_view stat) {
   if (const auto v1 = number_after(stat, "throttled_time")) return std::chrono::nanoseconds(*v1);
   const auto v2 = number_after(stat, "throttled_usec");
   if (!v2 || *v2 > INT64_MAX / 1000) return std::nullopt;
   return std::chrono::microseconds(*v2);
 }
 
-REINS_LAZY std::optional<std::chrono::nanoseconds> read_throttled(const cpu_quota& quota) {
+inline std::optional<std::chrono::nanoseconds> read_throttled(const cpu_quota& quota) {
   if (quota.folder.empty()) return std::nullopt;
   return parse_throttled(read_file(quota.folder + "/cpu.stat").text);
 }

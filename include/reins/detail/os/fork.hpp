@@ -22,7 +22,6 @@ struct fork_watch {
   [[nodiscard]] bool forked() const { return false; }
 };
 
-REINS_LAZY
 struct fork_barrier {
   template <class Call>
   static void unless_forking(const Call& call) {

@@ -10,6 +10,7 @@
 #elif REINS_OS_OTHER
 #include <pthread.h>
 
+#include <chrono>
 #include <condition_variable>
 #include <mutex>
 #include <new>
@@ -20,7 +21,6 @@
 #include <cstdint>
 #include <ctime>
 
-#include "../../core/time.hpp"
 #include "windows/api.hpp"
 
 REINS_NAMESPACE_BEGIN

@@ -16,7 +16,6 @@ namespace detail {
 
 inline std::string own_temporary_folder(const char* /*prefix*/) { return "/tmp"; }
 
-REINS_LAZY
 class lock_folder {
  public:
   using kind = folder_kind;
@@ -31,16 +30,13 @@ class lock_folder {
   std::string problem_ = "leases work only on Linux and Windows";
 };
 
-REINS_LAZY
 class locked_file {
  public:
   [[nodiscard]] const std::string& name() const { return name_; }
-  std::string create(const lock_folder<Lazy>& folder, bool /*across_exec*/) {
-    return folder.problem();
-  }
+  std::string create(const lock_folder& folder, bool /*across_exec*/) { return folder.problem(); }
   [[nodiscard]] std::string write(const std::string& /*text*/) const { return {}; }
-  [[nodiscard]] bool is_in(const lock_folder<Lazy>& /*folder*/) const { return false; }
-  void remove(const lock_folder<Lazy>& /*folder*/) const {}
+  [[nodiscard]] bool is_in(const lock_folder& /*folder*/) const { return false; }
+  void remove(const lock_folder& /*folder*/) const {}
 
  private:
   std::string name_;

@@ -14,15 +14,15 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-REINS_LAZY bool is_stopped(int /*id*/) { return false; }
-REINS_LAZY bool started_with(int /*id*/, const std::string& /*name*/, std::string_view /*value*/) {
+inline bool is_stopped(int /*id*/) { return false; }
+inline bool started_with(int /*id*/, const std::string& /*name*/, std::string_view /*value*/) {
   return false;
 }
 
 #if REINS_OS_OTHER
-REINS_LAZY std::string quota_identity(const std::string& /*folder*/) { return {}; }
-REINS_LAZY std::vector<int> ancestors() { return {}; }
-REINS_LAZY std::string machine_identity() { return {}; }
+inline std::string quota_identity(const std::string& /*folder*/) { return {}; }
+inline std::vector<int> ancestors() { return {}; }
+inline std::string machine_identity() { return {}; }
 #endif
 
 }  // namespace detail

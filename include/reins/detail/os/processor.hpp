@@ -7,10 +7,9 @@
 #include <intrin.h>
 #endif
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
-
-#include "../../core/time.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {

@@ -32,14 +32,14 @@ struct ram {
 inline constexpr const char* ram_bound = " in this job object";
 
 /// The working set, as Task Manager shows it.
-REINS_LAZY std::optional<std::uint64_t> resident_bytes() {
+inline std::optional<std::uint64_t> resident_bytes() {
   const std::size_t bytes = win32::own_memory().working_set;
   return bytes != 0 ? std::optional<std::uint64_t>(bytes) : std::nullopt;
 }
 
 /// The least of the machine's and the job object's. What the job's other processes hold is not
 /// told.
-REINS_LAZY ram read_ram() {
+inline ram read_ram() {
   win32::memory_status machine;
   win32::api().global_memory_status(&machine);
   ram found{machine.total, machine.free < machine.commit_left ? machine.free : machine.commit_left};
@@ -56,7 +56,7 @@ REINS_LAZY ram read_ram() {
 
 inline constexpr const char* ram_bound = " in this cgroup";
 
-REINS_LAZY void narrow_to_cgroup(ram& found, const std::string& folder, int version) {
+inline void narrow_to_cgroup(ram& found, const std::string& folder, int version) {
   const auto number = [&](const char* v1, const char* v2) {
     return parse_integer(read_file(folder + (version == 1 ? v1 : v2)).text).value_or(-1);
   };
@@ -77,7 +77,7 @@ REINS_LAZY void narrow_to_cgroup(ram& found, const std::string& folder, int vers
 }
 
 /// The least of the machine's and of each enclosing cgroup's. Swap does not count.
-REINS_LAZY ram read_ram(const std::string& root = "") {
+inline ram read_ram(const std::string& root = "") {
   const std::string info = read_file(root + "/proc/meminfo").text;
   const auto installed = static_cast<std::uint64_t>(::sysconf(_SC_PHYS_PAGES)) * page_size();
   ram found{number_after(info, "MemTotal:").value_or(installed / 1024) * 1024};
@@ -90,7 +90,7 @@ REINS_LAZY ram read_ram(const std::string& root = "") {
 }
 
 /// What `top` shows as RES.
-REINS_LAZY std::optional<std::uint64_t> resident_bytes() {
+inline std::optional<std::uint64_t> resident_bytes() {
   const auto kibibytes = number_after(read_file("/proc/self/status").text, "VmRSS:");
   return kibibytes ? std::optional(*kibibytes * 1024) : std::nullopt;
 }

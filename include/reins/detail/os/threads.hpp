@@ -9,12 +9,11 @@
 #if REINS_OS_OTHER
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
-
-#include "../../core/time.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {

@@ -21,7 +21,7 @@ inline cpu_set cpus_near(const std::string& /*pci_address*/) { return {}; }
 
 /// The cores that `cpus` lie on, each with only those of its hardware threads, a memory node after
 /// another. A CPU of which the system says nothing is a core.
-REINS_LAZY std::vector<cpu_set> cores_in(const cpu_set& cpus) {
+inline std::vector<cpu_set> cores_in(const cpu_set& cpus) {
   std::vector<cpu_set> groups = memory_nodes();
   for (cpu_set& node : groups) node = node.within(cpus);
   groups.push_back(cpus);

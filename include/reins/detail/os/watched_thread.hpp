@@ -6,11 +6,11 @@
 #if !REINS_OS_LINUX
 
 #include <atomic>
+#include <chrono>
 #include <memory>
 #include <string>
 #include <utility>
 
-#include "../../core/time.hpp"
 #include "child_notes.hpp"
 #include "native_thread.hpp"
 

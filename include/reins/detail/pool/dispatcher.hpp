@@ -23,7 +23,6 @@ REINS_NAMESPACE_BEGIN
 namespace detail {
 
 /// Shared by a pool and its futures. The last of them destroys it.
-template <class Lazy>
 class dispatcher {
  public:
   /// It has no workers until resize().
@@ -107,7 +106,7 @@ class dispatcher {
   }
 
   /// A worker's life.
-  void employ(typename crew<dispatcher>::worker& self) {
+  void employ(crew<dispatcher>::worker& self) {
     participant me{self.number()};
     if (!inside_.set(&me)) throw std::bad_alloc();
     self.report_started();
@@ -168,7 +167,7 @@ class dispatcher {
    private:
     dispatcher& pool_;
     bool seated_;
-    int saved_[serial_runtimes<Lazy>::capacity];
+    int saved_[serial_runtimes::capacity];
     std::size_t runtimes_;
   };
 
@@ -204,7 +203,7 @@ class dispatcher {
   bool await_from_outside(task& awaited, nanos timeout) {
     const lineage whole{0, &awaited};
     bool try_others = !awaited.is_a(loop_task::own_kind);
-    typename caller_seat<Lazy>::claim claim(seat_);
+    caller_seat::claim claim(seat_);
     const auto leave_line = [&] {
       if (claim.leave_line()) rooms_.wake_for_any_task();
     };
@@ -238,7 +237,7 @@ class dispatcher {
 
   void run_as(participant& me, const loop_body& body) {
     const unsigned threads = body.count < size() ? static_cast<unsigned>(body.count) : size();
-    loop_slot<Lazy>* const loop = threads > 1 ? loops_.take() : nullptr;
+    loop_slot* const loop = threads > 1 ? loops_.take() : nullptr;
     if (loop == nullptr) return body.run(body.context, 0, body.count);
 
     const lineage outer = me.within;
@@ -278,7 +277,7 @@ class dispatcher {
 
   /// Whether it ran any items.
   bool join_loop(participant& me, const lineage* whole) {
-    loop_slot<Lazy>* const loop = loops_.find(whole);
+    loop_slot* const loop = loops_.find(whole);
     if (loop == nullptr) return false;
     // The slot may hold another loop by now.
     const bool joined = loop->join() && (!whole || loop->within().is_part_of(*whole));
@@ -292,7 +291,7 @@ class dispatcher {
   /// False if `taken` is null.
   bool run_task(participant& me, task* taken) {
     if (taken == nullptr) return false;
-    waiting_room<Lazy>& room = rooms_.of({0, taken});
+    waiting_room& room = rooms_.of({0, taken});
     work_within(me, {0, taken}, [&] { return taken->run(), true; });
     room.wake();
     return true;
@@ -318,7 +317,7 @@ class dispatcher {
   bool work_within(participant& me, const lineage& within, const Work& work) noexcept {
     recruit();
     if (me.made_serial < runtimes_.size()) {
-      int unused[serial_runtimes<Lazy>::capacity];
+      int unused[serial_runtimes::capacity];
       me.made_serial = runtimes_.enter(reach::this_thread, unused);
     }
     const lineage outer = std::exchange(me.within, within);
@@ -342,14 +341,14 @@ class dispatcher {
   fork_watch process_;
   thread_pointer<participant> inside_;
   std::atomic<unsigned> size_{1};
-  serial_runtimes<Lazy> runtimes_;
+  serial_runtimes runtimes_;
   std::mutex resizing_;
 
-  loop_table<Lazy> loops_;
-  task_queue<Lazy> tasks_;
+  loop_table loops_;
+  task_queue tasks_;
   alignas(cache_line) crew<dispatcher> crew_{*this};
-  alignas(cache_line) waiting_rooms<Lazy> rooms_;
-  alignas(cache_line) caller_seat<Lazy> seat_;
+  alignas(cache_line) waiting_rooms rooms_;
+  alignas(cache_line) caller_seat seat_;
   std::atomic<std::size_t> holders_{1};
 };
 

@@ -33,7 +33,6 @@ struct lineage {
 /// Belongs to the pool and is reused, so that a worker may look at it at any time. Its owner deals
 /// the items into lanes and opens it. Members join, empty their own lane from the front and then
 /// the others from the back, and leave. The owner waits for no thread that has not joined.
-template <class Lazy>
 class alignas(cache_line) loop_slot {
  public:
   /// A thread's share: the first unit that is left in the low half, and the end above it.

@@ -14,10 +14,9 @@ namespace detail {
 
 /// Allocated once, so that no loop allocates. The lowest free slot is taken, which keeps short the
 /// part that idle workers watch.
-template <class Lazy>
 class loop_table {
  public:
-  using slot = loop_slot<Lazy>;
+  using slot = loop_slot;
 
   /// More than `lanes` threads can work on a loop: they then share lanes.
   loop_table(unsigned lanes, const wait_setting& wait)
@@ -63,7 +62,7 @@ class loop_table {
   static constexpr unsigned most_slots = 64;  ///< The bits of a word.
 
   std::vector<slot> slots_;
-  std::vector<typename slot::lane> lanes_;
+  std::vector<slot::lane> lanes_;
   std::atomic<unsigned> used_{0};  ///< No slot from here on has ever been taken.
   alignas(cache_line) std::atomic<std::uint64_t> taken_{0};
 };

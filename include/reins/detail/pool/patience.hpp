@@ -1,10 +1,10 @@
 // How long a thread of a pool spins before it sleeps.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 
 #include "../../core/plan.hpp"
-#include "../../core/time.hpp"
 #include "../os/native_thread.hpp"
 #include "../os/processor.hpp"
 

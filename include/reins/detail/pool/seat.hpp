@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 
 #include "../os/fork.hpp"
@@ -12,7 +13,6 @@ REINS_NAMESPACE_BEGIN
 namespace detail {
 
 /// However many threads call a pool, only the one in the seat computes beside the workers.
-template <class Lazy>
 class caller_seat {
  public:
   /// How often a thread in line asks is_stalled().

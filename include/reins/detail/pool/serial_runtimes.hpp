@@ -16,20 +16,19 @@ REINS_NAMESPACE_BEGIN
 namespace detail {
 
 /// The loaded runtimes. The list only grows, so it is read without a lock.
-template <class Lazy>
 class serial_runtimes {
  public:
   static constexpr std::size_t capacity = 32;
 
   /// A fork that has begun does not see handlers that come later, so the barrier's come now.
   serial_runtimes() {
-    fork_barrier<Lazy>::unless_forking([] {});
+    fork_barrier::unless_forking([] {});
   }
 
   /// Takes in the libraries that were loaded since. It may wait for the loader's lock, so a worker
   /// never calls it: a plug-in's initialiser holds that lock, and may be waiting for the worker.
   void refresh() {
-    fork_barrier<Lazy>::unless_forking([this] {
+    fork_barrier::unless_forking([this] {
       const std::uint64_t loads = count_loads_();
       if (loads != scanned_.load(std::memory_order_acquire)) scan(loads);
     });
@@ -58,7 +57,7 @@ class serial_runtimes {
   };
 
   void scan(std::uint64_t loads) {
-    auto found = find_runtimes<Lazy>({{}, environment::current()});
+    auto found = find_runtimes({{}, environment::current()});
     const std::scoped_lock lock(growing_);
     std::size_t count = size();
     for (found_runtime& each : found) {

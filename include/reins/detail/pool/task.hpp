@@ -47,7 +47,6 @@ class task {
   ~task() = default;
 
  private:
-  template <class>
   friend class task_queue;
 
   static constexpr std::uint32_t is_done = 1;
@@ -61,7 +60,6 @@ class task {
 };
 
 /// First in, first out, and any task can be taken out of turn.
-template <class Lazy>
 class alignas(cache_line) task_queue {
  public:
   [[nodiscard]] std::size_t size() const { return size_.load(); }

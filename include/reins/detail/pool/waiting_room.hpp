@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 
 #include "../os/bits.hpp"
@@ -14,7 +15,6 @@ namespace detail {
 
 /// It belongs to the pool, so that waking a thread never touches a task or a stack that may be
 /// gone.
-template <class Lazy>
 class waiting_room {
  public:
   /// Call it after the change that a sleeper may be waiting for.
@@ -75,11 +75,10 @@ class waiting_room {
 
 /// A room for each loop's slot, and as many that tasks share by their address, so that news seldom
 /// wakes a thread that it does not concern.
-template <class Lazy>
 class waiting_rooms {
  public:
   /// For one loop, or else for a task.
-  waiting_room<Lazy>& of(const lineage& whole) {
+  waiting_room& of(const lineage& whole) {
     if (whole.loops != 0) return loops_[lowest_bit(whole.loops)];
     constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;
     return tasks_[(reinterpret_cast<std::uintptr_t>(whole.task) * golden_ratio) >> 58U];
@@ -92,12 +91,12 @@ class waiting_rooms {
   }
 
   void wake_for_any_task() {
-    for (waiting_room<Lazy>& room : tasks_) room.wake();
+    for (waiting_room& room : tasks_) room.wake();
   }
 
  private:
-  waiting_room<Lazy> loops_[64];
-  waiting_room<Lazy> tasks_[64];
+  waiting_room loops_[64];
+  waiting_room tasks_[64];
 };
 
 }  // namespace detail

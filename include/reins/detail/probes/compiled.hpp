@@ -9,10 +9,10 @@
 #include <string_view>
 #include <vector>
 
+#include "../../versions/snapshot.hpp"
 #include "../core/text.hpp"
 #include "../core/version.hpp"
 #include "../os/module_notes.hpp"
-#include "../../versions/snapshot.hpp"
 
 #define REINS_DETAIL_QUOTE(...) #__VA_ARGS__
 #define REINS_DETAIL_FIELD(...) REINS_DETAIL_QUOTE(__VA_ARGS__) ";"
@@ -41,7 +41,7 @@ REINS_MODULE_NOTE static const char macros_of_this_file[] = REINS_DETAIL_MACROS;
 #endif
 
 /// `text` is REINS_DETAIL_MACROS.
-REINS_LAZY build_facts build_from_macros(std::string_view text) {
+inline build_facts build_from_macros(std::string_view text) {
   enum : std::size_t { cuda_at, cudnn_at, libtorch_at = 4, architectures_at = 7 };
   const std::vector<std::string_view> fields = split(text, ";");
   build_facts build;
@@ -66,7 +66,7 @@ REINS_LAZY build_facts build_from_macros(std::string_view text) {
 }
 
 /// Gives `build` each fact of `other` that it lacks.
-REINS_LAZY void complete_build(build_facts& build, const build_facts& other) {
+inline void complete_build(build_facts& build, const build_facts& other) {
   if (build.name.empty()) build.name = other.name;
   if (build.version.empty()) build.version = other.version;
   if (build.cuda.empty()) build.cuda = other.cuda;
@@ -75,13 +75,13 @@ REINS_LAZY void complete_build(build_facts& build, const build_facts& other) {
   if (!build.bundles_cuda) build.bundles_cuda = other.bundles_cuda;
 }
 
-REINS_LAZY bool says_anything(const build_facts& build) {
+inline bool says_anything(const build_facts& build) {
   return !build.name.empty() || !build.cuda.empty() || !build.cudnn.empty() ||
          !build.architectures.empty();
 }
 
 /// Over every source file of the caller's program or shared library that includes this header.
-REINS_LAZY build_facts compiled_against() {
+inline build_facts compiled_against() {
   build_facts build;
   for (const std::string_view note : split(module_notes(), {"\0", 1})) {
     complete_build(build, build_from_macros(note));

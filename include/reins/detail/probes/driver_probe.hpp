@@ -1,6 +1,7 @@
 // Asks the driver and NVML, each in a child, and puts their answers into a snapshot.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -8,27 +9,26 @@
 #include <string_view>
 #include <vector>
 
+#include "../../gpu/view.hpp"
+#include "../../versions/snapshot.hpp"
+#include "../binary/nvidia_library.hpp"
 #include "../core/driver_guard.hpp"
 #include "../core/text.hpp"
-#include "../../core/time.hpp"
-#include "../../gpu/view.hpp"
 #include "../os/child.hpp"
 #include "../os/environment.hpp"
 #include "../os/platform.hpp"
-#include "../binary/nvidia_library.hpp"
 #include "host.hpp"
-#include "../../versions/snapshot.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
 // A child answers in lines of "key=value", each added as soon as it is known.
 
-REINS_LAZY std::string answer_line(std::string_view key, std::string_view value) {
+inline std::string answer_line(std::string_view key, std::string_view value) {
   return std::string(key) + '=' + escape(value) + '\n';
 }
 
-REINS_LAZY std::optional<int> answer_number(std::string_view answer, std::string_view key) {
+inline std::optional<int> answer_number(std::string_view answer, std::string_view key) {
   const std::optional<std::int64_t> number = parse_integer(line_after(answer, key));
   if (!number) return std::nullopt;
   return static_cast<int>(*number);
@@ -50,7 +50,7 @@ void try_driver(driver_trial trial, const Add& add) {
   }
 }
 
-REINS_LAZY std::string gpu_lines(const std::vector<gpu_info>& gpus) {
+inline std::string gpu_lines(const std::vector<gpu_info>& gpus) {
   std::string lines;
   for (const gpu_info& gpu : gpus) {
     lines += "\f" + answer_line("name", gpu.name) + answer_line("uuid", gpu.uuid) +
@@ -71,7 +71,7 @@ REINS_LAZY std::string gpu_lines(const std::vector<gpu_info>& gpus) {
   return lines;
 }
 
-REINS_LAZY gpu_info gpu_from_lines(std::string_view lines) {
+inline gpu_info gpu_from_lines(std::string_view lines) {
   const auto number = [lines](const char* key) { return answer_number(lines, key).value_or(0); };
   gpu_info gpu;
   gpu.name = line_after(lines, "name=");
@@ -92,7 +92,7 @@ REINS_LAZY gpu_info gpu_from_lines(std::string_view lines) {
 }
 
 /// After its own lines come those of each GPU, with a form feed before each.
-REINS_LAZY void try_nvml(child_notes& notes) {
+inline void try_nvml(child_notes& notes) {
   const nvml_session session;
   notes.add(answer_line("error", std::to_string(session.start_error())) +
             answer_line("version", session.driver_version()));
@@ -102,7 +102,7 @@ REINS_LAZY void try_nvml(child_notes& notes) {
   if (!list.complete && on_linux) notes.add(gpu_lines(kernel_module_gpus("")));
 }
 
-REINS_LAZY cuda_start start_from(child_state state) {
+inline cuda_start start_from(child_state state) {
   return state == child_state::hung       ? cuda_start::hung
          : state == child_state::crashed  ? cuda_start::crashed
          : state == child_state::answered ? cuda_start::returned
@@ -125,8 +125,8 @@ enum class start_in { child_only, child_or_here };
 
 /// The two run side by side, so that one still answers if the other hangs. Where there is no place
 /// to start CUDA, the driver is only loaded.
-REINS_LAZY driver_answers ask_driver(driver_trial trial, std::chrono::milliseconds deadline,
-                                     start_in place = start_in::child_only) {
+inline driver_answers ask_driver(driver_trial trial, std::chrono::milliseconds deadline,
+                                 start_in place = start_in::child_only) {
   driver_answers answers;
   answers.loaded_before = loaded_driver() != nullptr;
   const std::optional<std::string> mask = get_variable(mask_variable);
@@ -161,14 +161,14 @@ REINS_LAZY driver_answers ask_driver(driver_trial trial, std::chrono::millisecon
 }
 
 /// The lines of enumerate_devices, or none if CUDA did not return.
-REINS_LAZY std::vector<std::string_view> device_lines(const driver_answers& answers) {
+inline std::vector<std::string_view> device_lines(const driver_answers& answers) {
   constexpr std::string_view key = "\ndevices=";
   const std::size_t at = answers.driver.find(key);
   if (at == std::string::npos) return {};
   return split(std::string_view(answers.driver).substr(at + key.size()), "\n");
 }
 
-REINS_LAZY driver_facts driver_from(const driver_answers& answers) {
+inline driver_facts driver_from(const driver_answers& answers) {
   constexpr int first_branch = 100;  // WSL's libcuda.so.1.1 is named for no release.
   driver_facts facts;
   facts.version = line_after(answers.nvml, "version=");
@@ -201,7 +201,7 @@ REINS_LAZY driver_facts driver_from(const driver_answers& answers) {
 }
 
 /// NVML's list, or else the kernel module's.
-REINS_LAZY gpu_list listed_gpus(const driver_answers& answers) {
+inline gpu_list listed_gpus(const driver_answers& answers) {
   gpu_list list;
   list.complete = answer_number(answers.nvml, "complete=").has_value();
   const std::vector<std::string_view> parts = split(answers.nvml, "\f");
@@ -210,7 +210,7 @@ REINS_LAZY gpu_list listed_gpus(const driver_answers& answers) {
 }
 
 /// Those that CUDA showed, in its order. `list` gains any that it lacks.
-REINS_LAZY std::vector<gpu_info> shown_gpus(const driver_answers& answers, gpu_list& list) {
+inline std::vector<gpu_info> shown_gpus(const driver_answers& answers, gpu_list& list) {
   const std::vector<std::string_view> lines = device_lines(answers);
   std::vector<gpu_info> gpus;
   for (std::size_t i = 1; i < lines.size(); ++i) {
@@ -226,8 +226,7 @@ REINS_LAZY std::vector<gpu_info> shown_gpus(const driver_answers& answers, gpu_l
 }
 
 /// Sets `gpus` and `gpus_ordered` from the best source that answered.
-REINS_LAZY void fill_gpus(snapshot& machine, const driver_answers& answers,
-                          const std::string& root) {
+inline void fill_gpus(snapshot& machine, const driver_answers& answers, const std::string& root) {
   gpu_list list = listed_gpus(answers);
   // CUDA's own list is better than the kernel module's, which has GPUs of other containers too.
   if (!list.complete && !answers.masked && device_lines(answers).size() > 1) list.gpus.clear();
@@ -253,7 +252,7 @@ REINS_LAZY void fill_gpus(snapshot& machine, const driver_answers& answers,
 }
 
 /// Where CUDA started under the mask, its answer takes the place of the mask and all that it hides.
-REINS_LAZY void narrow_to_shown(snapshot& machine, const driver_answers& answers) {
+inline void narrow_to_shown(snapshot& machine, const driver_answers& answers) {
   gpu_list list = listed_gpus(answers);
   std::vector<gpu_info> gpus = shown_gpus(answers, list);
   if (gpus.empty()) return;

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
+#include "../../gpu/info.hpp"
 #include "../core/text.hpp"
 #include "../core/version.hpp"
-#include "../../gpu/info.hpp"
 #include "../os/environment.hpp"
 #include "../os/file.hpp"
 
@@ -16,7 +16,7 @@ REINS_NAMESPACE_BEGIN
 namespace detail {
 
 /// The rest of the first line that starts with `key`, or nothing.
-REINS_LAZY std::string line_after(std::string_view text, std::string_view key) {
+inline std::string line_after(std::string_view text, std::string_view key) {
   for (const std::string_view line : split(text, "\n")) {
     if (starts_with(line, key)) return std::string(trim(line.substr(key.size())));
   }
@@ -24,8 +24,8 @@ REINS_LAZY std::string line_after(std::string_view text, std::string_view key) {
 }
 
 /// The names in `folder` that start with `prefix`, in ascending order, without "." and "..".
-REINS_LAZY std::vector<std::string> sorted_names(const std::string& folder,
-                                                 std::string_view prefix = "") {
+inline std::vector<std::string> sorted_names(const std::string& folder,
+                                             std::string_view prefix = "") {
   std::vector<std::string> names;
   for (const std::string& name : list_folder(folder)) {
     if (name == "." || name == ".." || !starts_with(name, prefix)) continue;
@@ -37,7 +37,7 @@ REINS_LAZY std::vector<std::string> sorted_names(const std::string& folder,
 }
 
 /// Empty if NVIDIA's kernel module is not loaded.
-REINS_LAZY std::string kernel_module_version(const std::string& root) {
+inline std::string kernel_module_version(const std::string& root) {
   if (const version found(read_file(root + "/sys/module/nvidia/version").text); found) {
     return found.text();
   }
@@ -50,7 +50,7 @@ REINS_LAZY std::string kernel_module_version(const std::string& root) {
   return {};
 }
 
-REINS_LAZY std::optional<bool> is_container(const std::string& root, const environment& variables) {
+inline std::optional<bool> is_container(const std::string& root, const environment& variables) {
   for (const char* const mark :
        {"/.dockerenv", "/run/.containerenv", "/.singularity.d", "/run/systemd/container"}) {
     if (file_exists(root + mark)) return true;
@@ -68,7 +68,7 @@ REINS_LAZY std::optional<bool> is_container(const std::string& root, const envir
 
 /// Those that the kernel module has taken, in PCI order. Reading these files calls into the module,
 /// so it can hang.
-REINS_LAZY std::vector<gpu_info> kernel_module_gpus(const std::string& root) {
+inline std::vector<gpu_info> kernel_module_gpus(const std::string& root) {
   const std::string folder = root + "/proc/driver/nvidia/gpus/";
   std::vector<gpu_info> gpus;
   for (const std::string& address : sorted_names(folder)) {
@@ -87,7 +87,7 @@ REINS_LAZY std::vector<gpu_info> kernel_module_gpus(const std::string& root) {
 
 /// NVIDIA's GPUs on the PCI bus, named by their ids, but for those set aside for virtual machines.
 /// No value where there is no bus to read, or a GPU need not be on it: under WSL and on Jetson.
-REINS_LAZY std::optional<std::vector<gpu_info>> pci_gpus(const std::string& root) {
+inline std::optional<std::vector<gpu_info>> pci_gpus(const std::string& root) {
   const std::string folder = root + "/sys/bus/pci/devices/";
   const std::vector<std::string> addresses = sorted_names(folder);
   std::vector<gpu_info> gpus;

@@ -5,27 +5,26 @@
 #include <string>
 #include <vector>
 
+#include "../../versions/binary.hpp"
+#include "../../versions/snapshot.hpp"
 #include "../core/text.hpp"
 #include "../core/version.hpp"
 #include "../os/libraries.hpp"
 #include "../os/platform.hpp"
 #include "../os/process.hpp"
-#include "../../versions/binary.hpp"
 #include "compiled.hpp"
-#include "../../versions/snapshot.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
 /// A load_order of just the files that are loaded. The loader does not say why it took each, so
 /// that is worked out again, and is unknown where the result is another file.
-template <class Order = load_order<>>
 class loaded_order {
  public:
-  using object = typename Order::object;
+  using object = load_order::object;
 
   loaded_order() {
-    Order worked_out(own_executable());
+    load_order worked_out(own_executable());
     const std::vector<std::string> paths = loaded_files();
     objects_.push_back(worked_out.objects()[0]);
     for (const std::string& path : paths) {
@@ -45,7 +44,7 @@ class loaded_order {
   [[nodiscard]] const std::vector<object>& objects() const { return objects_; }
 
  private:
-  static const object* named(const Order& order, const std::string& name) {
+  static const object* named(const load_order& order, const std::string& name) {
     for (const object& each : order.objects()) {
       if (file_name_of(each.name) == name) return &each;
     }
@@ -56,7 +55,7 @@ class loaded_order {
 };
 
 /// By LibTorch's own word, for a build whose folder does not tell. Empty if it is too old to say.
-REINS_LAZY std::string loaded_libtorch_version() {
+inline std::string loaded_libtorch_version() {
   constexpr const char* symbol = "aoti_torch_abi_version";
   for (const library& each : library::defining(symbol)) {
     auto* const ask = each.find<std::uint64_t()>(symbol);
@@ -70,7 +69,7 @@ REINS_LAZY std::string loaded_libtorch_version() {
 
 /// What the files tell, made exact by the headers. LibTorch's kernels were built with its own CUDA,
 /// whichever headers the program saw.
-REINS_LAZY build_facts merge_builds(build_facts files, const build_facts& compiled) {
+inline build_facts merge_builds(build_facts files, const build_facts& compiled) {
   const bool on_libtorch = files.name == "libtorch";
   if (on_libtorch && files.cuda == "none") return files;
   const version linked(files.cuda);
@@ -84,7 +83,7 @@ REINS_LAZY build_facts merge_builds(build_facts files, const build_facts& compil
 }
 
 /// LibTorch's, if it is loaded, and otherwise the program's own.
-REINS_LAZY build_facts windows_program_build() {
+inline build_facts windows_program_build() {
   for (const std::string& path : loaded_files()) {
     if (lower(file_name_of(path)) == "c10.dll") return windows_libtorch(path);
   }
@@ -92,7 +91,7 @@ REINS_LAZY build_facts windows_program_build() {
 }
 
 /// Sets `build`, and on Linux `libraries`. A program with neither CUDA nor LibTorch has no build.
-REINS_LAZY void describe_program(snapshot& taken) {
+inline void describe_program(snapshot& taken) {
   const build_facts compiled = compiled_against();
   const auto completed = [&compiled](const build_facts& files) {
     build_facts merged = merge_builds(files, compiled);
@@ -102,7 +101,7 @@ REINS_LAZY void describe_program(snapshot& taken) {
   };
   build_facts build;
   if constexpr (on_linux) {
-    const loaded_order<> order;
+    const loaded_order order;
     build = completed(build_of(order));
     taken.libraries = nvidia_libraries_in(order);
     for (const auto& each : order.objects()) {

@@ -7,20 +7,20 @@
 #include <string_view>
 #include <vector>
 
+#include "../binary/nvidia_library.hpp"
 #include "../core/text.hpp"
 #include "../core/version.hpp"
 #include "../os/binary_file.hpp"
 #include "../os/environment.hpp"
 #include "../os/file.hpp"
-#include "../binary/nvidia_library.hpp"
 #include "host.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
 /// The folders named `kind`, "include" or "lib", in NVIDIA's, conda's and distributions' layouts.
-REINS_LAZY std::vector<std::string> toolkit_folders(const std::string& prefix,
-                                                    const std::string& kind) {
+inline std::vector<std::string> toolkit_folders(const std::string& prefix,
+                                                const std::string& kind) {
   const std::string plain = prefix + '/' + kind + '/';
   std::vector<std::string> folders;
   if (kind == "lib") folders.push_back(prefix + "/lib64/");
@@ -36,7 +36,7 @@ REINS_LAZY std::vector<std::string> toolkit_folders(const std::string& prefix,
 }
 
 /// "12.4", or empty if `prefix` holds no toolkit.
-REINS_LAZY std::string toolkit_version(const std::string& prefix) {
+inline std::string toolkit_version(const std::string& prefix) {
   // From 11.1: {"cuda": {"name": "CUDA SDK", "version": "12.4.1"}, ...}
   const std::string json = read_file(prefix + "/version.json").text;
   const std::size_t sdk = json.find("\"cuda\"");
@@ -54,8 +54,8 @@ REINS_LAZY std::string toolkit_version(const std::string& prefix) {
 }
 
 /// Where toolkits may be, in the order in which builds take them.
-REINS_LAZY std::vector<std::string> toolkit_prefixes(const std::string& root,
-                                                     const environment& variables) {
+inline std::vector<std::string> toolkit_prefixes(const std::string& root,
+                                                 const environment& variables) {
   std::vector<std::string> prefixes;
   const auto add_variable = [&](const char* name) {
     const std::string_view value = trim_value(variables[name]);
@@ -88,7 +88,7 @@ REINS_LAZY std::vector<std::string> toolkit_prefixes(const std::string& root,
 }
 
 /// "9.1.0", or empty if `prefix` has no headers of cuDNN.
-REINS_LAZY std::string cudnn_headers_version(const std::string& prefix) {
+inline std::string cudnn_headers_version(const std::string& prefix) {
   for (const std::string& folder : toolkit_folders(prefix, "include")) {
     // Up to cuDNN 7 the numbers are in cudnn.h. Debian's packages add the major to each name.
     for (const char* const name :
@@ -101,7 +101,7 @@ REINS_LAZY std::string cudnn_headers_version(const std::string& prefix) {
 }
 
 /// The cuDNN in `folder` that a build would link, or else the newest, with links followed.
-REINS_LAZY std::string cudnn_file_in(const std::string& folder) {
+inline std::string cudnn_file_in(const std::string& folder) {
   if (file_exists(folder + "/libcudnn.so")) return followed_path(folder + "/libcudnn.so");
   const auto number = [](const std::string& path) {
     return version_in_file_name(file_name_of(path));
@@ -124,7 +124,7 @@ struct toolkit_versions {
 };
 
 /// The first of each that is found. The library is looked for on LD_LIBRARY_PATH first.
-REINS_LAZY toolkit_versions find_toolkit(const std::string& root, const environment& variables) {
+inline toolkit_versions find_toolkit(const std::string& root, const environment& variables) {
   toolkit_versions found;
   std::string cudnn_file;
   for (const std::string_view folder : split(variables["LD_LIBRARY_PATH"], ":;")) {
@@ -143,7 +143,7 @@ REINS_LAZY toolkit_versions find_toolkit(const std::string& root, const environm
 
 /// Of the newest cuDNN in `folder`. Its name, cudnn64_9.dll, has only the first number, and headers
 /// beside the folder may have the rest.
-REINS_LAZY std::string cudnn_dll_version(const std::string& folder) {
+inline std::string cudnn_dll_version(const std::string& folder) {
   version newest;
   for (const std::string& name : list_folder(folder)) {
     const version each(text_after(name, "cudnn64_"));
@@ -156,7 +156,7 @@ REINS_LAZY std::string cudnn_dll_version(const std::string& folder) {
 }
 
 /// As find_toolkit. NVIDIA's installer sets CUDA_PATH, and the loader looks on PATH.
-REINS_LAZY toolkit_versions find_windows_toolkit(const environment& variables) {
+inline toolkit_versions find_windows_toolkit(const environment& variables) {
   toolkit_versions found;
   std::vector<std::string> prefixes;
   const auto add_variable = [&](const char* name, const char* inside) {

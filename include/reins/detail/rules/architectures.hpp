@@ -25,7 +25,7 @@ struct gpu_code {
 
 /// Adds what `word` names: "sm_90a", "compute_75" or "ptx75", "8.6" or "8.6+PTX" as PyTorch's
 /// builds take them, or "86-real" or "86-virtual" as CMake does. False if it is none of those.
-REINS_LAZY bool add_gpu_code(std::string_view word, deferred<std::vector<gpu_code>, Lazy>& codes) {
+inline bool add_gpu_code(std::string_view word, std::vector<gpu_code>& codes) {
   const std::string lowered = lower(trim_value(word));
   const std::size_t start = lowered.find_first_of("0123456789");
   if (start == std::string::npos) return false;

@@ -8,11 +8,9 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-REINS_LAZY
 class code_rules {
  public:
-  code_rules(const known_machine<Lazy>& machine, const known_build<Lazy>& build,
-             verdicts<Lazy>& out)
+  code_rules(const known_machine& machine, const known_build& build, verdicts& out)
       : machine_(machine), build_(build), out_(out) {}
 
   void apply() {
@@ -153,9 +151,9 @@ class code_rules {
                                         : ".");
   }
 
-  const known_machine<Lazy>& machine_;
-  const known_build<Lazy>& build_;
-  verdicts<Lazy>& out_;
+  const known_machine& machine_;
+  const known_build& build_;
+  verdicts& out_;
 };
 
 }  // namespace detail

@@ -13,11 +13,10 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-REINS_LAZY
 class driver_rules {
  public:
   /// `wanted` says whether some build wants a GPU, and `cuda` is that build's, if known.
-  driver_rules(const known_machine<Lazy>& machine, bool wanted, version cuda, verdicts<Lazy>& out)
+  driver_rules(const known_machine& machine, bool wanted, version cuda, verdicts& out)
       : machine_(machine),
         driver_(machine.facts.driver),
         remedies_(machine.remedies),
@@ -100,7 +99,7 @@ class driver_rules {
     bool dropped = false;
     for (const known_gpu& gpu : machine_.gpus) {
       consumer = consumer || gpu.consumer;
-      dropped = dropped || known_machine<Lazy>::drops(library, gpu);
+      dropped = dropped || known_machine::drops(library, gpu);
     }
     const bool tried = driver_.start != cuda_start::unknown || driver_.error != 0;
     const bool refused =
@@ -191,11 +190,11 @@ class driver_rules {
     if (machine_.started()) return;
     bool any_kept = false;
     for (const known_gpu& gpu : machine_.used) {
-      any_kept = any_kept || !known_machine<Lazy>::drops(machine_.driver, gpu);
+      any_kept = any_kept || !known_machine::drops(machine_.driver, gpu);
     }
     for (const known_gpu& gpu : machine_.used) {
       const version branch = machine_.driver.first(1);
-      if (known_machine<Lazy>::drops(branch, gpu)) {
+      if (known_machine::drops(branch, gpu)) {
         out_.add("driver_too_new", any_kept ? severity::warning : severity::error,
                  "Support for " + gpu.title + " ends with branch " + gpu.family.last_driver.text() +
                      ", and this is " + machine_.driver_text() + '.',
@@ -262,12 +261,12 @@ class driver_rules {
     }
   }
 
-  const known_machine<Lazy>& machine_;
+  const known_machine& machine_;
   const driver_facts& driver_;
   const tables::remedies& remedies_;
   bool wanted_;
   version cuda_;
-  verdicts<Lazy>& out_;
+  verdicts& out_;
 };
 
 }  // namespace detail

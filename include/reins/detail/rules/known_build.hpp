@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "architectures.hpp"
 #include "../../versions/releases.hpp"
 #include "../../versions/snapshot.hpp"
+#include "architectures.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
@@ -16,7 +16,6 @@ namespace detail {
 /// Whose CUDA libraries and cuDNN a build uses.
 enum class library_source { own, system, either };
 
-REINS_LAZY
 class known_build {
  public:
   /// `row` is its row of the table, if that is known already.
@@ -59,7 +58,7 @@ class known_build {
   version cuda;
   version cudnn;
   std::string title;
-  deferred<std::vector<gpu_code>, Lazy> code;
+  std::vector<gpu_code> code;
   version oldest;  ///< The least compute capability that its makers name.
   library_source libraries = library_source::system;
   bool cpu_only = false;
@@ -83,7 +82,7 @@ class known_build {
 
   void consult_table(std::string_view written) {
     if (!cuda) cuda = cuda_in_name(written);
-    const auto rows = read_table<deferred<release_row, Lazy>>(kind->releases);
+    const auto rows = read_table<release_row>(kind->releases);
     // Another patch release of PyTorch may have other architectures. The others keep their CUDA.
     const version release = number.first(kind->is_torch() ? 3 : 2);
     past_table = release.is_after(rows.back().number);

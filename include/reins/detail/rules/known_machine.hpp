@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "../../gpu/mask.hpp"
-#include "architectures.hpp"
-#include "nvidia.hpp"
 #include "../../versions/snapshot.hpp"
 #include "../tables/remedies.hpp"
+#include "architectures.hpp"
+#include "nvidia.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
@@ -22,11 +22,10 @@ struct known_gpu {
   bool consumer;
 };
 
-REINS_LAZY bool is_of_windows(const snapshot& taken) {
+inline bool is_of_windows(const snapshot& taken) {
   return starts_with(lower(trim_value(taken.os)), "win");
 }
 
-REINS_LAZY
 class known_machine {
  public:
   explicit known_machine(const snapshot& taken)
@@ -138,23 +137,23 @@ class known_machine {
 
   const snapshot& facts;
   bool windows;
-  nvidia_tables<Lazy> tables;
+  nvidia_tables tables;
   const detail::tables::remedies& remedies;
   version driver;
   version reported_cuda;
   version toolkit;
   version cudnn;
-  deferred<std::vector<known_gpu>, Lazy> gpus;
+  std::vector<known_gpu> gpus;
   gpu_view view;
   /// Those that a program may use: the mask's where that is known and shows any, and else all.
-  deferred<std::vector<known_gpu>, Lazy> used;
+  std::vector<known_gpu> used;
   bool used_in_order = false;
 
  private:
   [[nodiscard]] known_gpu describe(const gpu_info& gpu) const {
     const version capability =
         gpu.capability ? version(gpu.capability->major_version, gpu.capability->minor_version)
-                       : nvidia_tables<Lazy>::capability_of(gpu.name);
+                       : nvidia_tables::capability_of(gpu.name);
     std::string title = gpu.name.empty() ? "a GPU" : quote(gpu.name);
     if (capability) title += " (capability " + capability.text() + ')';
     const std::string name = lower(gpu.name);

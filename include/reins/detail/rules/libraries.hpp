@@ -10,8 +10,8 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-REINS_LAZY void judge_missing(const std::vector<library_facts>& libraries,
-                              const tables::remedies& remedies, verdicts<Lazy>& out) {
+inline void judge_missing(const std::vector<library_facts>& libraries,
+                          const tables::remedies& remedies, verdicts& out) {
   std::vector<std::string> names;
   for (const library_facts& library : libraries) {
     // The driver has its own rules.
@@ -29,15 +29,15 @@ REINS_LAZY void judge_missing(const std::vector<library_facts>& libraries,
 }
 
 /// Whether other libraries are known to fail beside an older minor of this one.
-REINS_LAZY bool is_coupled(std::string_view name) {
+inline bool is_coupled(std::string_view name) {
   return starts_with(name, "libcudnn") || starts_with(name, "libnvJitLink") ||
          starts_with(name, "libcublas") || starts_with(name, "libnccl");
 }
 
 /// Each library that the loader picks in place of the build's own. `older` is how grave an older
 /// minor of a coupled one is.
-REINS_LAZY void judge_shadows(const std::vector<library_facts>& libraries, severity older,
-                              const tables::remedies& remedies, verdicts<Lazy>& out) {
+inline void judge_shadows(const std::vector<library_facts>& libraries, severity older,
+                          const tables::remedies& remedies, verdicts& out) {
   for (const library_facts& library : libraries) {
     const std::string name = quote(library.name);
     const version picked(library.version);
@@ -63,12 +63,11 @@ REINS_LAZY void judge_shadows(const std::vector<library_facts>& libraries, sever
   }
 }
 
-REINS_LAZY
 class library_rules {
  public:
   /// `loaded` is what the loader picks for the build, as far as that is known.
-  library_rules(const known_machine<Lazy>& machine, const known_build<Lazy>& build,
-                const std::vector<library_facts>& loaded, verdicts<Lazy>& out)
+  library_rules(const known_machine& machine, const known_build& build,
+                const std::vector<library_facts>& loaded, verdicts& out)
       : machine_(machine), build_(build), loaded_(loaded), out_(out) {}
 
   void apply() {
@@ -108,13 +107,13 @@ class library_rules {
       return;
     }
     // Before 11 each minor's libraries had another name. Paddle opens them with no version.
-    const bool by_major = build_.cuda[0] >= known_machine<Lazy>::first_compatible_major;
+    const bool by_major = build_.cuda[0] >= known_machine::first_compatible_major;
     const bool fits =
         machine_.toolkit[0] == build_.cuda[0] &&
         (by_major || (build_.is(framework_id::paddle) ? !machine_.toolkit.is_before(build_.cuda)
                                                       : machine_.toolkit.matches(build_.cuda)));
     // TensorFlow needs cuSOLVER, whose name changed between 11.0 and 11.1.
-    const version first(known_machine<Lazy>::first_compatible_major, 0);
+    const version first(known_machine::first_compatible_major, 0);
     const bool renamed = build_.is(framework_id::tensorflow) && machine_.toolkit.size() > 1 &&
                          machine_.toolkit.matches(first) != build_.cuda.matches(first);
     if (fits && !renamed) return;
@@ -187,15 +186,14 @@ class library_rules {
     }
   }
 
-  const known_machine<Lazy>& machine_;
-  const known_build<Lazy>& build_;
+  const known_machine& machine_;
+  const known_build& build_;
   const std::vector<library_facts>& loaded_;
-  verdicts<Lazy>& out_;
+  verdicts& out_;
 };
 
 /// Whether the framework's makers have a GPU build for this system.
-REINS_LAZY bool has_gpu_build_for(const known_machine<Lazy>& machine,
-                                  const known_build<Lazy>& build) {
+inline bool has_gpu_build_for(const known_machine& machine, const known_build& build) {
   if (!machine.windows) return true;
   return !build.is(framework_id::jax) &&
          !(build.is(framework_id::tensorflow) && build.number.is_after(version(2, 10)));

@@ -8,9 +8,9 @@
 
 #include "../core/text.hpp"
 #include "../core/version.hpp"
-#include "../tables/table.hpp"
 #include "../tables/gpus.hpp"
 #include "../tables/nvidia.hpp"
+#include "../tables/table.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
@@ -49,7 +49,6 @@ struct family_row {
 };
 
 /// Each answer is empty where the tables do not tell.
-REINS_LAZY
 class nvidia_tables {
  public:
   explicit nvidia_tables(bool windows) : system_(windows ? 1 : 0) {}
@@ -118,7 +117,7 @@ class nvidia_tables {
   [[nodiscard]] version oldest_for_cudnn(version cudnn, version cuda) const {
     version least;
     version latest;
-    for (const table_row<Lazy>& row : cudnn_) {
+    for (const table_row& row : cudnn_) {
       if (cudnn.size() < 2 || cudnn.is_before(row[0]) || (cuda && !cuda.matches(row[2]))) continue;
       latest = row[3];
       if (!cudnn.is_after(row[1]) && (!least || latest.is_before(least))) least = latest;
@@ -134,7 +133,7 @@ class nvidia_tables {
     }
     version found;
     std::size_t longest = 0;
-    for (const table_row<Lazy>& row : read_rows(tables::gpus)) {
+    for (const table_row& row : read_rows(tables::gpus)) {
       for (const std::string_view known : split(row.text(1), ",")) {
         if (known.size() <= longest) continue;
         if (words.find('_' + lower(known) + '_') == std::string::npos) continue;
@@ -146,14 +145,14 @@ class nvidia_tables {
   }
 
  private:
-  static std::vector<table_row<Lazy>> read_rows(const char* table) {
-    return read_table<table_row<Lazy>>(table);
+  static std::vector<table_row> read_rows(const char* table) {
+    return read_table<table_row>(table);
   }
 
   std::size_t system_;
-  deferred<std::vector<toolkit_row>, Lazy> toolkits_ = read_table<toolkit_row>(tables::toolkits);
-  deferred<std::vector<family_row>, Lazy> families_ = read_table<family_row>(tables::families);
-  std::vector<table_row<Lazy>> cudnn_ = read_rows(tables::cudnn);
+  std::vector<toolkit_row> toolkits_ = read_table<toolkit_row>(tables::toolkits);
+  std::vector<family_row> families_ = read_table<family_row>(tables::families);
+  std::vector<table_row> cudnn_ = read_rows(tables::cudnn);
 };
 
 }  // namespace detail

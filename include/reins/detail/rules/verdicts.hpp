@@ -18,7 +18,6 @@ struct verdict {
   bool another_build_helps = false;  ///< The fix then gains the package to install.
 };
 
-REINS_LAZY
 class verdicts {
  public:
   /// A verdict that is there already, as for a second GPU of one model, is not added again.
@@ -50,11 +49,11 @@ class verdicts {
     return nullptr;
   }
 
-  deferred<std::vector<verdict>, Lazy> all;
+  std::vector<verdict> all;
   std::vector<std::string> unchecked;  ///< Each completes "not checked: ".
 };
 
-REINS_LAZY std::string unchecked_text(const verdicts<Lazy>& judged) {
+inline std::string unchecked_text(const verdicts& judged) {
   std::string text;
   for (const std::string& each : judged.unchecked) {
     if (!contains(text, each)) text.append(text.empty() ? "" : "; ").append(each);
@@ -64,7 +63,7 @@ REINS_LAZY std::string unchecked_text(const verdicts<Lazy>& judged) {
 
 /// How to get a driver of at least `needed`, which may be unknown, that every GPU can take. It
 /// names none where there is none.
-REINS_LAZY std::string driver_fix(const known_machine<Lazy>& machine, version needed) {
+inline std::string driver_fix(const known_machine& machine, version needed) {
   if (machine.is_jetson())
     return "A Jetson's driver comes with JetPack: install a release with that CUDA.";
   // The last branch for the most families, and the first for CUDA 13.
@@ -91,7 +90,7 @@ REINS_LAZY std::string driver_fix(const known_machine<Lazy>& machine, version ne
 }
 
 /// Only one command can end a text, so a driver_fix() that another follows loses its own.
-REINS_LAZY std::string without_command(std::string_view fix) {
+inline std::string without_command(std::string_view fix) {
   return std::string(fix.substr(0, fix.find(" On Ubuntu: ")));
 }
 

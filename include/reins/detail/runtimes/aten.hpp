@@ -9,7 +9,6 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-REINS_LAZY
 class aten final : public runtime {
  public:
   explicit aten(const library& home) : runtime("LibTorch", home) {}

@@ -14,7 +14,6 @@ namespace detail {
 inline constexpr const char* blis_loop_variables[] = {"BLIS_JC_NT", "BLIS_PC_NT", "BLIS_IC_NT",
                                                       "BLIS_JR_NT", "BLIS_IR_NT"};
 
-REINS_LAZY
 class blis final : public runtime {
  public:
   explicit blis(const library& home) : runtime("BLIS", home) {}

@@ -19,8 +19,8 @@ struct thread_reading {
 };
 
 /// Fills in the verdict on one runtime.
-REINS_LAZY report_line judge_threads(report_line line, const thread_reading& reading, int budget,
-                                     const plan& plan) {
+inline report_line judge_threads(report_line line, const thread_reading& reading, int budget,
+                                 const plan& plan) {
   line.actual = std::to_string(reading.here);
   line.reach = reading.reach;
   if (reading.here > budget) {
@@ -46,8 +46,7 @@ REINS_LAZY report_line judge_threads(report_line line, const thread_reading& rea
   return line;
 }
 
-REINS_LAZY
-class budget_tuner final : public tuner<> {
+class budget_tuner final : public tuner {
  public:
   /// They cannot follow a share, so under one they get the least that it can become.
   void set_pools_once(context& context) {

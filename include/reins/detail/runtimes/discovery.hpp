@@ -9,7 +9,6 @@
 
 #include "../os/environment.hpp"
 #include "../os/libraries.hpp"
-#include "runtime.hpp"
 #include "aten.hpp"
 #include "blis.hpp"
 #include "flexiblas.hpp"
@@ -19,6 +18,7 @@
 #include "mkl.hpp"
 #include "openblas.hpp"
 #include "opencv.hpp"
+#include "runtime.hpp"
 #include "tbb.hpp"
 
 REINS_NAMESPACE_BEGIN
@@ -30,11 +30,10 @@ struct runtime_kind {
   std::unique_ptr<runtime> (*bind)(const library& home, const char* marker);
 };
 
-REINS_LAZY std::unique_ptr<runtime> bind_openmp(const library& home, const char* /*marker*/) {
-  if (home.defines("kmp_set_blocktime")) return make_runtime<kmp_openmp<Lazy>>(home);
-  if (home.defines(microsoft_openmp<Lazy>::own_marker))
-    return make_runtime<microsoft_openmp<Lazy>>(home);
-  return make_runtime<gnu_openmp<Lazy>>(home);
+inline std::unique_ptr<runtime> bind_openmp(const library& home, const char* /*marker*/) {
+  if (home.defines("kmp_set_blocktime")) return make_runtime<kmp_openmp>(home);
+  if (home.defines(microsoft_openmp::own_marker)) return make_runtime<microsoft_openmp>(home);
+  return make_runtime<gnu_openmp>(home);
 }
 
 template <class Runtime>
@@ -44,24 +43,23 @@ std::unique_ptr<runtime> bind_always(const library& home, const char* /*marker*/
 
 /// In the order in which they are set: a runtime comes before those whose count its setter changes.
 /// OpenMP is the last.
-REINS_LAZY
 inline constexpr runtime_kind runtime_kinds[] = {
-    {aten<Lazy>::marker.itanium, &bind_always<aten<Lazy>>},
-    {aten<Lazy>::marker.microsoft, &bind_always<aten<Lazy>>},
-    {opencv<Lazy>::marker.itanium, &bind_always<opencv<Lazy>>},
-    {opencv<Lazy>::marker.microsoft, &bind_always<opencv<Lazy>>},
-    {flexiblas<Lazy>::marker, &bind_always<flexiblas<Lazy>>},
-    {"openblas_set_num_threads", &openblas<Lazy>::bind},
-    {"openblas_set_num_threads64_", &openblas<Lazy>::bind},
-    {"openblas_set_num_threads_64", &openblas<Lazy>::bind},
-    {"scipy_openblas_set_num_threads", &openblas<Lazy>::bind},
-    {"scipy_openblas_set_num_threads64_", &openblas<Lazy>::bind},
-    {"scipy_openblas_set_num_threads_64", &openblas<Lazy>::bind},
-    {blis<Lazy>::marker, &bind_always<blis<Lazy>>},
-    {mkl<Lazy>::marker, &mkl<Lazy>::bind},
-    {tbb<Lazy>::marker.itanium, &bind_always<tbb<Lazy>>},
-    {tbb<Lazy>::marker.microsoft, &bind_always<tbb<Lazy>>},
-    {openmp_runtime::marker, &bind_openmp<Lazy>},
+    {aten::marker.itanium, &bind_always<aten>},
+    {aten::marker.microsoft, &bind_always<aten>},
+    {opencv::marker.itanium, &bind_always<opencv>},
+    {opencv::marker.microsoft, &bind_always<opencv>},
+    {flexiblas::marker, &bind_always<flexiblas>},
+    {"openblas_set_num_threads", &openblas::bind},
+    {"openblas_set_num_threads64_", &openblas::bind},
+    {"openblas_set_num_threads_64", &openblas::bind},
+    {"scipy_openblas_set_num_threads", &openblas::bind},
+    {"scipy_openblas_set_num_threads64_", &openblas::bind},
+    {"scipy_openblas_set_num_threads_64", &openblas::bind},
+    {blis::marker, &bind_always<blis>},
+    {mkl::marker, &mkl::bind},
+    {tbb::marker.itanium, &bind_always<tbb>},
+    {tbb::marker.microsoft, &bind_always<tbb>},
+    {openmp_runtime::marker, &bind_openmp},
 };
 
 /// The environments that a runtime may have read when it was loaded.
@@ -99,13 +97,13 @@ struct found_runtime {
 };
 
 /// In the table's order, and within a row the loader's.
-REINS_LAZY std::vector<found_runtime> find_runtimes(const load_environments& at_load,
-                                                    bool only_openmp = false) {
-  constexpr std::size_t openmp_row = std::size(runtime_kinds<Lazy>) - 1;
+inline std::vector<found_runtime> find_runtimes(const load_environments& at_load,
+                                                bool only_openmp = false) {
+  constexpr std::size_t openmp_row = std::size(runtime_kinds) - 1;
   std::vector<found_runtime> found;
   int kmp_openmps = 0;
   for (std::size_t row = only_openmp ? openmp_row : 0; row <= openmp_row; ++row) {
-    const runtime_kind& kind = runtime_kinds<Lazy>[row];
+    const runtime_kind& kind = runtime_kinds[row];
     for (const library& home : library::defining(kind.marker)) {
       found_runtime bound{kind.bind(home, kind.marker), row, at_load, row == openmp_row};
       if (!bound.runtime || !bound.runtime->complete()) continue;
@@ -126,7 +124,7 @@ REINS_LAZY std::vector<found_runtime> find_runtimes(const load_environments& at_
   return found;
 }
 
-REINS_LAZY std::vector<found_runtime> find_openmp_runtimes() { return find_runtimes({}, true); }
+inline std::vector<found_runtime> find_openmp_runtimes() { return find_runtimes({}, true); }
 
 }  // namespace detail
 REINS_NAMESPACE_END

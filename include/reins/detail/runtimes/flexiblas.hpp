@@ -6,7 +6,6 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-REINS_LAZY
 class flexiblas final : public runtime {
  public:
   explicit flexiblas(const library& home) : runtime("FlexiBLAS", home) {}

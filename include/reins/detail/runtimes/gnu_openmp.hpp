@@ -17,7 +17,7 @@ REINS_NAMESPACE_BEGIN
 namespace detail {
 
 /// The most threads that one caller gets, nested teams counted two deep.
-REINS_LAZY int gnu_default_threads(const environment& at_load, int cpus) {
+inline int gnu_default_threads(const environment& at_load, int cpus) {
   const std::string_view value = at_load["OMP_NUM_THREADS"];
   std::vector<std::string_view> list = split(value, ",");
   std::size_t parsed = 0;  // One bad or empty item, and libgomp drops the whole list.
@@ -36,7 +36,7 @@ REINS_LAZY int gnu_default_threads(const environment& at_load, int cpus) {
 }
 
 /// The rounds that an idle worker spins for.
-REINS_LAZY double gnu_spin_rounds(const environment& at_load) {
+inline double gnu_spin_rounds(const environment& at_load) {
   constexpr double endless = 1e30;
   const std::string count = lower(at_load["GOMP_SPINCOUNT"]);
   if (count == "infinite" || count == "infinity") return endless;
@@ -52,7 +52,6 @@ REINS_LAZY double gnu_spin_rounds(const environment& at_load) {
   return policy == "active" ? 3e10 : policy == "passive" ? 0 : 3e5;
 }
 
-REINS_LAZY
 class gnu_openmp final : public openmp_runtime {
  public:
   explicit gnu_openmp(const library& home) : openmp_runtime("GNU OpenMP", home) {}

@@ -2,6 +2,7 @@
 // getters included, and kmp_set_defaults changes what later threads begin with.
 #pragma once
 
+#include <chrono>
 #include <climits>
 #include <optional>
 #include <string>
@@ -22,7 +23,6 @@ inline std::string blocktime_in_milliseconds(microseconds spin) {
   return std::to_string(std::chrono::ceil<std::chrono::milliseconds>(spin).count());
 }
 
-REINS_LAZY
 class kmp_openmp final : public openmp_runtime {
  public:
   explicit kmp_openmp(const library& home) : openmp_runtime(name_of(home), home) {}

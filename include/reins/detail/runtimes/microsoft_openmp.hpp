@@ -2,13 +2,14 @@
 // set_num_threads is enough on Windows.
 #pragma once
 
+#include <chrono>
+
 #include "../core/text.hpp"
 #include "openmp.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-REINS_LAZY
 class microsoft_openmp final : public openmp_runtime {
  public:
   explicit microsoft_openmp(const library& home) : openmp_runtime("Microsoft OpenMP", home) {}

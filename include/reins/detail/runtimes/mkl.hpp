@@ -9,7 +9,6 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-REINS_LAZY
 class mkl final : public runtime {
  public:
   // The lower-case mkl_set_num_threads is the Fortran entry and takes a pointer.

@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "runtime.hpp"
 #include "flexiblas.hpp"
+#include "runtime.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
@@ -32,7 +32,6 @@ inline int openblas_timeout(microseconds spin, const processor_speed& speed) {
   return timeout;
 }
 
-REINS_LAZY
 class openblas final : public runtime {
  public:
   openblas(const library& home, const char* marker)
@@ -45,7 +44,7 @@ class openblas final : public runtime {
 
   /// `marker` is this copy's spelling of openblas_set_num_threads, which FlexiBLAS answers to too.
   static std::unique_ptr<runtime> bind(const library& home, const char* marker) {
-    return home.defines(flexiblas<Lazy>::marker) ? nullptr : make_runtime<openblas>(home, marker);
+    return home.defines(flexiblas::marker) ? nullptr : make_runtime<openblas>(home, marker);
   }
 
   [[nodiscard]] int threads() const override { return get_(); }

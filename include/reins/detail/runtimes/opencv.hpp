@@ -16,7 +16,6 @@ inline double opencv_rounds_per_microsecond(const processor_speed& speed) {
   return speed.pauses_per_microsecond / 16;
 }
 
-REINS_LAZY
 class opencv final : public runtime {
  public:
   explicit opencv(const library& home) : runtime("OpenCV", home) {}

@@ -62,12 +62,12 @@ class openmp_runtime : public runtime {
 
   /// GNU's needs this: a child inherits the record of a team but not its threads, and waits for
   /// them for ever. Pausing ends the team before the fork, and each side starts a new one.
-  REINS_LAZY bool end_team_before_forks(before_fork& guard) const {
+  bool end_team_before_forks(before_fork& guard) const {
     return guard.start(look_for<int(int)>("omp_pause_resource_all"));
   }
 
   /// The CPUs of each place that it binds threads to. Empty where it does not bind.
-  REINS_LAZY [[nodiscard]] std::vector<cpu_set> places() const {
+  [[nodiscard]] std::vector<cpu_set> places() const {
     const auto count = look_for<int()>("omp_get_num_places");
     const auto size = look_for<int(int)>("omp_get_place_num_procs");
     const auto list = look_for<void(int, int*)>("omp_get_place_proc_ids");
@@ -90,7 +90,7 @@ class openmp_runtime : public runtime {
   void set_levels(int count) const { set_levels_(count - (counts_levels_ ? 0 : 1)); }
 
   [[nodiscard]] int saved_levels() const { return saved_levels_; }
-  REINS_LAZY [[nodiscard]] int ask(const char* getter) const { return look_for<int()>(getter)(); }
+  [[nodiscard]] int ask(const char* getter) const { return look_for<int()>(getter)(); }
 
  private:
   int (*get_threads_)() = need<int()>(marker);

@@ -1,12 +1,12 @@
 // What the budget and the wait policies need from a threading runtime.
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <string>
 #include <utility>
 
 #include "../../core/context.hpp"
-#include "../../core/time.hpp"
 #include "../../core/wait.hpp"
 #include "../os/environment.hpp"
 #include "../os/libraries.hpp"

@@ -1,6 +1,7 @@
 // oneTBB, through the entry points behind tbb::global_control. The smallest live control wins.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 
@@ -16,7 +17,6 @@ struct tbb_control {
   int parameter;
 };
 
-REINS_LAZY
 class tbb final : public runtime {
  public:
   explicit tbb(const library& home) : runtime("oneTBB", home) {}

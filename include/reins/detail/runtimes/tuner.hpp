@@ -14,7 +14,6 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-REINS_LAZY
 class tuner {
  public:
   tuner() = default;
@@ -47,7 +46,7 @@ class tuner {
   }
 
  protected:
-  using runtime_list = deferred<std::vector<found_runtime>, Lazy>;
+  using runtime_list = std::vector<found_runtime>;
 
   /// Those that may be called, in the order in which they are set.
   [[nodiscard]] const runtime_list& runtimes() const { return runtimes_; }

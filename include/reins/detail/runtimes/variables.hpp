@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "../../core/context.hpp"
-#include "../core/count.hpp"
 #include "../../core/wait.hpp"
+#include "../core/count.hpp"
 #include "../os/environment.hpp"
 #include "../os/processor.hpp"
 #include "blis.hpp"
@@ -21,7 +21,7 @@ namespace detail {
 
 /// OMP_THREAD_LIMIT is left alone: code that asks for a team of n and assumes that it got one, as
 /// OpenBLAS does, hangs under it.
-REINS_LAZY std::vector<variable> thread_variables(int budget) {
+inline std::vector<variable> thread_variables(int budget) {
   std::vector<variable> variables;
   for (const char* name : {"OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS",
                            "BLIS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"}) {
@@ -35,8 +35,8 @@ REINS_LAZY std::vector<variable> thread_variables(int budget) {
   return variables;
 }
 
-REINS_LAZY std::vector<variable> wait_variables(const wait_setting& wait,
-                                                const processor_speed& speed) {
+inline std::vector<variable> wait_variables(const wait_setting& wait,
+                                            const processor_speed& speed) {
   const auto rounds = [&wait](double per_microsecond) {
     const double count = static_cast<double>(wait.spin.count()) * per_microsecond;
     return count < 1e18 ? static_cast<std::int64_t>(count) : std::int64_t{largest_count};
@@ -59,7 +59,7 @@ REINS_LAZY std::vector<variable> wait_variables(const wait_setting& wait,
 }
 
 /// "A=1 B=2", for those that have a value.
-REINS_LAZY std::string assignments(const std::vector<variable>& variables) {
+inline std::string assignments(const std::vector<variable>& variables) {
   std::vector<std::string> words;
   for (const variable& each : variables) {
     if (each.value) words.push_back(each.name + '=' + *each.value);
@@ -67,8 +67,8 @@ REINS_LAZY std::string assignments(const std::vector<variable>& variables) {
   return join(words, " ");
 }
 
-REINS_LAZY void export_variables(context& context, const char* setting,
-                                 const std::vector<variable>& variables) {
+inline void export_variables(context& context, const char* setting,
+                             const std::vector<variable>& variables) {
   if (context.plan().guest) {
     context.report({"environment", setting, "", "not written by a guest", reach::none,
                     outcome::note, "call refresh() after loading a library"});

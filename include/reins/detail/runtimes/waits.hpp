@@ -1,17 +1,17 @@
 // Gives the wait policy to the loaded runtimes, and reports how far it holds.
 #pragma once
 
+#include <chrono>
 #include <string>
 #include <vector>
 
 #include "../../core/policy.hpp"
-#include "../../core/time.hpp"
 #include "../../core/wait.hpp"
-#include "../os/processor.hpp"
+#include "../../cpu/wait_in_force.hpp"
 #include "../cpu/relaunch_mark.hpp"
+#include "../os/processor.hpp"
 #include "tuner.hpp"
 #include "variables.hpp"
-#include "../../cpu/wait_in_force.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
@@ -36,8 +36,7 @@ inline microseconds worst_spin(const found_runtime& found, const wait_setting& w
   return spin_satisfies(spin, wait) ? found.runtime->spin(found.at_load.latest, speed) : spin;
 }
 
-REINS_LAZY
-class wait_tuner final : public tuner<> {
+class wait_tuner final : public tuner {
  public:
   explicit wait_tuner(const wait_setting& wait) : wait_(wait) {}
 
@@ -110,20 +109,20 @@ class wait_tuner final : public tuner<> {
 /// The CPU layer's reading of the plan's wait. `limits` adds it after the user's policies.
 class cpu_waits {
  public:
-  REINS_LAZY void apply(stage::environment, context& context) {
+  void apply(stage::environment, context& context) {
     if (!context.plan().wait) return;
-    tuner_ = tuner<>::start<wait_tuner<Lazy>>(context, *context.plan().wait);
+    tuner_ = tuner::start<wait_tuner>(context, *context.plan().wait);
     std::vector<variable> variables = tuner_->variables();
     variables.push_back({wait_variable, wait_value(*context.plan().wait)});
     export_variables(context, "wait", variables);
   }
 
-  REINS_LAZY void apply(stage::runtimes, context& context) {
+  void apply(stage::runtimes, context& context) {
     if (tuner_ != nullptr) tuner_->install(context);
   }
 
  private:
-  wait_tuner<>* tuner_ = nullptr;  ///< The context owns it.
+  wait_tuner* tuner_ = nullptr;  ///< The context owns it.
 };
 
 }  // namespace detail

@@ -23,15 +23,13 @@ struct cpu_claim {
   std::vector<shared_quota> quotas{};
 };
 
-template <class Lazy>
-using cpu_claims = deferred<std::vector<cpu_claim>, Lazy>;
+using cpu_claims = std::vector<cpu_claim>;
 
 /// Gives each CPU to one job at most, among those that may run on it.
-REINS_LAZY
 class cpu_matching {
  public:
   /// A job takes the first free CPU in `order`, which must hold every CPU that is allowed.
-  cpu_matching(const cpu_claims<Lazy>& claims, std::vector<int> order)
+  cpu_matching(const cpu_claims& claims, std::vector<int> order)
       : claims_(claims), order_(std::move(order)), owners_(order_.size(), nobody) {}
 
   /// One more CPU, for which other jobs may have to move. False if that cannot be done.
@@ -70,13 +68,13 @@ class cpu_matching {
     return false;
   }
 
-  const cpu_claims<Lazy>& claims_;
+  const cpu_claims& claims_;
   std::vector<int> order_;
   std::vector<int> owners_;  ///< For each of order_.
   cpu_set asked_;            ///< The jobs that have been asked to move.
 };
 
-REINS_LAZY cpu_set all_allowed(const cpu_claims<Lazy>& claims) {
+inline cpu_set all_allowed(const cpu_claims& claims) {
   cpu_set all;
   for (const cpu_claim& claim : claims) {
     for (const int cpu : claim.allowed.cpus()) all.add(cpu);
@@ -84,8 +82,8 @@ REINS_LAZY cpu_set all_allowed(const cpu_claims<Lazy>& claims) {
   return all;
 }
 
-REINS_LAZY bool quotas_have_room(const cpu_claims<Lazy>& claims, const std::vector<int>& counts,
-                                 std::size_t job) {
+inline bool quotas_have_room(const cpu_claims& claims, const std::vector<int>& counts,
+                             std::size_t job) {
   for (const shared_quota& quota : claims[job].quotas) {
     int used = 0;
     for (std::size_t other = 0; other < claims.size(); ++other) {
@@ -101,9 +99,9 @@ REINS_LAZY bool quotas_have_room(const cpu_claims<Lazy>& claims, const std::vect
 /// The CPUs that each job has to itself: a CPU a job a round, until each has what it wants or can
 /// get no more. So what one leaves goes to the others, and a remainder to the first. 0 for a job
 /// that came too late for one.
-REINS_LAZY std::vector<int> divide_cpus(const cpu_claims<Lazy>& claims) {
+inline std::vector<int> divide_cpus(const cpu_claims& claims) {
   std::vector<int> counts(claims.size());
-  cpu_matching<Lazy> matching(claims, all_allowed(claims).cpus());
+  cpu_matching matching(claims, all_allowed(claims).cpus());
   bool grew = true;
   for (int round = 0; grew; ++round) {
     grew = false;
@@ -119,8 +117,8 @@ REINS_LAZY std::vector<int> divide_cpus(const cpu_claims<Lazy>& claims) {
 
 /// Which CPUs those of `job` are, out of `cores`. Threads get a core each while that is enough for
 /// all, and otherwise jobs get whole cores. A job with a count of 0 doubles up on one CPU.
-REINS_LAZY cpu_set place_cpus(const cpu_claims<Lazy>& claims, const std::vector<int>& counts,
-                              std::size_t job, const std::vector<cpu_set>& cores) {
+inline cpu_set place_cpus(const cpu_claims& claims, const std::vector<int>& counts, std::size_t job,
+                          const std::vector<cpu_set>& cores) {
   std::size_t total = 0;
   std::size_t earlier_without = 0;
   for (std::size_t i = 0; i < claims.size(); ++i) {
@@ -143,7 +141,7 @@ REINS_LAZY cpu_set place_cpus(const cpu_claims<Lazy>& claims, const std::vector<
   }
   for (const int cpu : siblings) order.push_back(cpu);
 
-  cpu_matching<Lazy> matching(claims, order);
+  cpu_matching matching(claims, order);
   for (std::size_t i = 0; i < claims.size(); ++i) {
     for (int given = 0; given < counts[i]; ++given) matching.give(i);
   }

@@ -5,15 +5,15 @@
 #include <string>
 
 #include "../../core/policy.hpp"
-#include "../cpu/budget.hpp"
 #include "../../cpu/threads.hpp"
+#include "../cpu/budget.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
 class implied_budget {
  public:
-  REINS_LAZY void imply(plan& plan) {
+  void imply(plan& plan) {
     if (plan.sharing.asked) return;
     if (plan.threads) own_ = cpu_threads{*plan.threads};  // A user's own policy has set it.
     own_.declare(plan);
@@ -31,7 +31,7 @@ class implied_budget {
 };
 
 /// Decides the budget again, where OMP_NUM_THREADS is not the user's wish.
-REINS_LAZY void ignore_openmp_default(plan& plan) {
+inline void ignore_openmp_default(plan& plan) {
   if (plan.sharing.asked != 0) return;
   environment variables = environment::current();
   variables.set({"OMP_NUM_THREADS", std::nullopt});

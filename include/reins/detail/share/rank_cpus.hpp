@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "../../cpu/available.hpp"
+#include "../../share/launchers.hpp"
 #include "../os/affinity.hpp"
 #include "../os/environment.hpp"
-#include "../../share/launchers.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
@@ -20,8 +20,8 @@ inline int even_part(int total, int index, int count) {
 
 /// Equal parts of whole cores, or of single CPUs where there are fewer cores than ranks. Each rank
 /// first takes those that are `nearby`. With fewer CPUs than ranks, they take one each in turn.
-REINS_LAZY cpu_set split_cores(std::vector<cpu_set> cores, const std::vector<cpu_set>& nearby,
-                               int index, int count) {
+inline cpu_set split_cores(std::vector<cpu_set> cores, const std::vector<cpu_set>& nearby,
+                           int index, int count) {
   if (cores.size() < static_cast<std::size_t>(count)) {
     std::vector<cpu_set> singles;
     for (const cpu_set& core : cores) {
@@ -74,7 +74,7 @@ inline cpu_sharers spread_evenly(const local_rank& rank, int own, int all) {
   return {(rank.count - 1) / places + 1};
 }
 
-REINS_LAZY cpu_sharers slurm_sharers(const rank_facts& facts) {
+inline cpu_sharers slurm_sharers(const rank_facts& facts) {
   const auto& [rank, variables, affinity, launcher_affinity] = facts;
   const auto masks = split(variables["SLURM_CPU_BIND_LIST"], ",");
   const auto mask_of = [&masks](int task) {
@@ -97,7 +97,7 @@ REINS_LAZY cpu_sharers slurm_sharers(const rank_facts& facts) {
   return spread_evenly(rank, own, parse_count(variables["SLURM_CPUS_ON_NODE"]).value_or(own));
 }
 
-REINS_LAZY cpu_sharers find_sharers(const rank_facts& facts) {
+inline cpu_sharers find_sharers(const rank_facts& facts) {
   const int own = facts.affinity.size();
   if (own == 0) return {facts.rank.count};
   if (facts.rank.launcher == "Slurm") return slurm_sharers(facts);
@@ -105,7 +105,7 @@ REINS_LAZY cpu_sharers find_sharers(const rank_facts& facts) {
 }
 
 /// The least of this rank's parts of the quotas and grants, which a node's ranks have between them.
-REINS_LAZY int part_of_allowance(const cpu_allowance& allowance, const local_rank& rank) {
+inline int part_of_allowance(const cpu_allowance& allowance, const local_rank& rank) {
   int least = allowance.count;
   for (const cpu_source& source : allowance.sources) {
     // torchrun's ranks are all inside one task of Slurm's. An MPI's rank is a task.

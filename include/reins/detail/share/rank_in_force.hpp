@@ -10,11 +10,11 @@
 
 #include "../../core/context.hpp"
 #include "../../cpu/hard_cap.hpp"
+#include "../../share/launchers.hpp"
 #include "../mask/mask_in_force.hpp"
 #include "../os/other_processes.hpp"
 #include "../os/topology.hpp"
 #include "implied_budget.hpp"
-#include "../../share/launchers.hpp"
 #include "rank_cpus.hpp"
 
 REINS_NAMESPACE_BEGIN
@@ -24,7 +24,6 @@ namespace detail {
 inline constexpr const char* rank_variable = "REINS_RANK";
 inline constexpr const char* own_gpu_variable = "REINS_GPU";
 
-template <class Lazy = void>
 class rank_in_force {
  public:
   rank_in_force(local_rank rank, bool hide_others, plan& plan)
@@ -48,8 +47,7 @@ class rank_in_force {
     set_variable(context, rank_variable, name());
     context.report(cpu_line_);
     if (plan_.sharing.part.empty()) return;
-    const auto held =
-        std::make_shared<confinement<Lazy>>("rank", cpu_set(plan_.sharing.part), affinity_);
+    const auto held = std::make_shared<confinement>("rank", cpu_set(plan_.sharing.part), affinity_);
     context.on_undo([held] { held->release(); });
     context.on_refresh([held](reins::context& later) { held->apply(later); });
     held->apply(context);
@@ -112,11 +110,11 @@ class rank_in_force {
 
   void divide_gpus() {
     if (plan_.sharing.mask == nullptr) {
-      implied_mask_ = std::make_shared<mask_in_force<Lazy>>(gpu_request{gpu_request::kind::all},
-                                                            plan_.driver_guard);
+      implied_mask_ =
+          std::make_shared<mask_in_force>(gpu_request{gpu_request::kind::all}, plan_.driver_guard);
       plan_.sharing.mask = implied_mask_.get();
     }
-    mask_ = static_cast<mask_in_force<Lazy>*>(plan_.sharing.mask);
+    mask_ = static_cast<mask_in_force*>(plan_.sharing.mask);
     if (mask_->own().empty() || bound_by_slurm()) return;
     mask_->divide(rank_.index, rank_.count, hide_others_);
     // A guest writes no mask, so it must find a GPU that was named by its UUID in CUDA's own order.
@@ -202,8 +200,8 @@ class rank_in_force {
   cpu_set affinity_;
   std::vector<cpu_set> near_;  ///< For each rank, the CPUs near its GPU. Empty where all are alike.
   report_line cpu_line_{"rank", "CPUs"};
-  std::shared_ptr<mask_in_force<Lazy>> implied_mask_;  ///< Where there is no `visible_gpus`.
-  mask_in_force<Lazy>* mask_ = nullptr;
+  std::shared_ptr<mask_in_force> implied_mask_;  ///< Where there is no `visible_gpus`.
+  mask_in_force* mask_ = nullptr;
 };
 
 }  // namespace detail

@@ -1,6 +1,7 @@
 // Holds a job's lease, watches its rivals' leases, and keeps the plan at its share.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -8,15 +9,14 @@
 #include <vector>
 
 #include "../../core/context.hpp"
-#include "../../core/time.hpp"
 #include "../../cpu/hard_cap.hpp"
+#include "../../share/leases.hpp"
 #include "../mask/mask_in_force.hpp"
 #include "../os/cpu_quota.hpp"
 #include "../os/process.hpp"
 #include "../os/topology.hpp"
 #include "division.hpp"
 #include "implied_budget.hpp"
-#include "../../share/leases.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
@@ -26,7 +26,6 @@ inline constexpr const char* lease_variable = "REINS_LEASE";
 
 enum class lease_term { while_limits_live, across_exec, none };
 
-template <class Lazy = void>
 class share_in_force {
  public:
   /// `plan` must outlive this, and holds the most that the job may take.
@@ -56,10 +55,10 @@ class share_in_force {
 
   /// Chooses the GPUs and the first share. Jobs do that in turn, so each sees what the last chose.
   void join(context& context) {
-    auto* const mask = static_cast<mask_in_force<Lazy>*>(plan_.sharing.mask);
+    auto* const mask = static_cast<mask_in_force*>(plan_.sharing.mask);
     if (mask != nullptr) mask->identify(plan_.driver_guard);
 
-    lock_folder<Lazy> folder = folder_.open<Lazy>();
+    lock_folder folder = folder_.open();
     const bool out_of_turn =
         folder.problem().empty() && term_ != lease_term::none && !folder.take_turn();
     const lease_records leases = read(folder);
@@ -99,11 +98,11 @@ class share_in_force {
   }
 
   void leave() {
-    if (process_id() == process_ && !file_.name().empty()) file_.remove(folder_.open<Lazy>());
+    if (process_id() == process_ && !file_.name().empty()) file_.remove(folder_.open());
   }
 
  private:
-  using lease_records = deferred<std::vector<lease_record>, Lazy>;
+  using lease_records = std::vector<lease_record>;
 
   struct standing {
     int threads = 1;
@@ -118,7 +117,7 @@ class share_in_force {
     return term_ == lease_term::while_limits_live && process_id() == process_;
   }
 
-  [[nodiscard]] lease_records read(const lock_folder<Lazy>& folder) const {
+  [[nodiscard]] lease_records read(const lock_folder& folder) const {
     if (!folder.problem().empty()) return {};
     return read_leases(folder, own_.machine, term_ != lease_term::none);
   }
@@ -138,7 +137,7 @@ class share_in_force {
     return {};
   }
 
-  void choose_gpus(mask_in_force<Lazy>& mask, const lease_records& leases, context& context) {
+  void choose_gpus(mask_in_force& mask, const lease_records& leases, context& context) {
     std::vector<std::string> leased;
     for (const lease_record& each : leases) {
       if (each.name == parent_) continue;
@@ -166,12 +165,12 @@ class share_in_force {
   }
 
   standing look() {
-    const lock_folder<Lazy> folder = folder_.open<Lazy>();
+    const lock_folder folder = folder_.open();
     return stand(folder, read(folder));
   }
 
   /// Takes the lease if it is not held, as after the folder was deleted.
-  standing stand(const lock_folder<Lazy>& folder, const lease_records& leases) {
+  standing stand(const lock_folder& folder, const lease_records& leases) {
     looked_at_ = std::chrono::steady_clock::now();
     if (!folder.problem().empty()) return alone(folder.problem());
     if (!parent_.empty()) {
@@ -206,7 +205,7 @@ class share_in_force {
   }
 
   [[nodiscard]] standing among(const lease_records& leases) {
-    deferred<std::vector<const lease_record*>, Lazy> running;
+    std::vector<const lease_record*> running;
     std::size_t place = 0;
     own_.name = file_.name();
     for (const lease_record& each : leases) {
@@ -217,7 +216,7 @@ class share_in_force {
     running.push_back(&own_);
     for (std::size_t i = running.size() - 1; i > place; --i) std::swap(running[i], running[i - 1]);
 
-    cpu_claims<Lazy> claims;
+    cpu_claims claims;
     claims.reserve(running.size());
     // A lease that claims thousands of CPUs would make each look take longer than a step.
     const int most = own_.claim.wanted > machine_cpus_ ? own_.claim.wanted : machine_cpus_;
@@ -291,7 +290,7 @@ class share_in_force {
   int process_ = process_id();
   int machine_cpus_ = online_cpus();
   lease_record own_;
-  locked_file<Lazy> file_;
+  locked_file file_;
   std::string parent_;
   standing taken_;
   std::chrono::steady_clock::time_point joined_at_;

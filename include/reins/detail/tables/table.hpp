@@ -12,7 +12,6 @@ REINS_NAMESPACE_BEGIN
 namespace detail {
 
 /// A line of cells, which blanks separate. A dash is an empty cell.
-REINS_LAZY
 class table_row {
  public:
   explicit table_row(std::string_view line) : cells_(split(line, " ")) {}
@@ -32,7 +31,7 @@ template <class Row>
 std::vector<Row> read_table(const char* table) {
   std::vector<Row> rows;
   for (const std::string_view line : split(table, "\n")) {
-    if (line[0] != '#') rows.emplace_back(table_row<>(line));
+    if (line[0] != '#') rows.emplace_back(table_row(line));
   }
   return rows;
 }

@@ -248,11 +248,11 @@ std::vector<std::string> opened_libraries(const reins::build_facts& build) {
 }
 
 /// Replays the import, with `preloaded` taken from NVIDIA's wheels.
-reins::detail::load_order<> replay(const interpreter& python, const installation& found,
-                                   const std::vector<std::string>& preloaded) {
-  reins::detail::load_order<> order{python.executable, found.wheels == wheel_search::never
-                                                           ? std::vector<std::string>{}
-                                                           : nvidia_wheel_folders(python)};
+reins::detail::load_order replay(const interpreter& python, const installation& found,
+                                 const std::vector<std::string>& preloaded) {
+  reins::detail::load_order order{python.executable, found.wheels == wheel_search::never
+                                                         ? std::vector<std::string>{}
+                                                         : nvidia_wheel_folders(python)};
   order.open(found.early_library);
   order.open_bundled(preloaded);
   std::size_t opener = 0;
@@ -268,7 +268,7 @@ reins::detail::load_order<> replay(const interpreter& python, const installation
 /// What its libraries were compiled with. It sets those of `taken`.
 reins::build_facts read_shared_objects(const interpreter& python, const installation& found,
                                        reins::snapshot& taken) {
-  reins::detail::load_order<> order = replay(python, found, {});
+  reins::detail::load_order order = replay(python, found, {});
   if (found.wheels == wheel_search::first) {
     // Only PyTorch opens nvJitLink itself. The others leave it to the loader.
     std::vector<std::string> needed;

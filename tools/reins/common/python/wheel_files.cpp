@@ -46,7 +46,7 @@ std::string_view assigned(std::string_view rest) {
 }  // namespace
 
 std::string text_of(const std::string& path) {
-  return reins::detail::binary_file<>{path}.read(0, std::uint64_t{1} << 20U);
+  return reins::detail::binary_file{path}.read(0, std::uint64_t{1} << 20U);
 }
 
 std::string first_present(const std::string& folder, std::initializer_list<const char*> names) {

@@ -24,7 +24,7 @@ bool rename_variable(const char* from, const char* to) {
 
 bool has_runtime() {
   return std::any_of(
-      std::begin(os::runtime_kinds<>), std::end(os::runtime_kinds<>),
+      std::begin(os::runtime_kinds), std::end(os::runtime_kinds),
       [](const os::runtime_kind& kind) { return !os::library::defining(kind.marker).empty(); });
 }
 

@@ -107,7 +107,7 @@ std::string program_name(const std::string& path) {
 std::vector<std::string> interpreter_of(const std::string& path) {
   // The launcher is followed by the line, and then by a small zip file with the script.
   constexpr std::uint64_t most = 4096;
-  const reins::detail::binary_file<> file{path};
+  const reins::detail::binary_file file{path};
   const std::string tail = file.read(file.size() - std::min(file.size(), most), most);
   const std::size_t zip = tail.find("\nPK\3\4");
   const std::size_t mark = tail.rfind("#!", zip);

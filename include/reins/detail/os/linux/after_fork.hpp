@@ -30,7 +30,7 @@ REINS_NAMESPACE_BEGIN
 namespace detail {
 
 /// The program's handlers would save its checkpoint, or report its crash, a second time.
-REINS_LAZY void drop_signal_handlers() {
+inline void drop_signal_handlers() {
   for (int number = 1; number < NSIG; ++number) {
     if (std::signal(number, SIG_DFL) == SIG_IGN && number != SIGCHLD) {
       static_cast<void>(std::signal(number, SIG_IGN));
@@ -47,7 +47,7 @@ REINS_LAZY void drop_signal_handlers() {
 
 /// So that the child prints nothing, and holds none of the program's pipes, sockets or file locks
 /// if it cannot be killed. Devices stay, since a loaded library may go on using its own.
-REINS_LAZY void drop_descriptors() {
+inline void drop_descriptors() {
   constexpr int standard = 3;
   const int null = ::open("/dev/null", O_RDWR);
   if (null < 0) return;
@@ -60,7 +60,7 @@ REINS_LAZY void drop_descriptors() {
 }
 
 /// Parts a new child from the program. Signals must have been blocked since before the fork.
-REINS_LAZY void leave_program(pid_t parent) {
+inline void leave_program(pid_t parent) {
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (::getppid() != parent) ::_exit(1);
   ::setpgid(0, 0);  // Or Ctrl-C would look like a crash.
@@ -69,7 +69,7 @@ REINS_LAZY void leave_program(pid_t parent) {
 }
 
 /// Whether the loader's lists were being changed when this copy of them was made.
-REINS_LAZY bool loader_was_interrupted() {
+inline bool loader_was_interrupted() {
   // Not _r_debug, of which a program can have a stale copy. The program is the first object.
   const auto read_state = [](dl_phdr_info* program, std::size_t, void* interrupted) {
     // NOLINTBEGIN(performance-no-int-to-ptr): ELF gives addresses as integers
@@ -94,7 +94,7 @@ REINS_LAZY bool loader_was_interrupted() {
 /// Takes, once, each lock that a library may need and that fork does not reset. The child has one
 /// thread, so a lock that is free now stays free. Where another thread of the program held one, or
 /// was changing what it guards, this hangs or exits.
-REINS_LAZY void try_inherited_locks() {
+inline void try_inherited_locks() {
   if (loader_was_interrupted()) ::_exit(1);
   ::dlopen("libreins-absent.so", RTLD_LAZY | RTLD_NOLOAD);  // Goes through the loader's cache.
   ::dlerror();
@@ -106,7 +106,7 @@ REINS_LAZY void try_inherited_locks() {
 
 /// The address of a lock on which `child` waits for ever, having no other thread to release it.
 /// 0 if there is none, or /proc does not tell.
-REINS_LAZY std::uintptr_t deadlocked_on(pid_t child) {
+inline std::uintptr_t deadlocked_on(pid_t child) {
   constexpr std::uintptr_t private_wait = 128;         // FUTEX_WAIT_PRIVATE
   constexpr std::uintptr_t private_bitset_wait = 137;  // FUTEX_WAIT_BITSET_PRIVATE
   constexpr std::uintptr_t realtime_clock = 256;       // FUTEX_CLOCK_REALTIME
@@ -125,7 +125,7 @@ REINS_LAZY std::uintptr_t deadlocked_on(pid_t child) {
 }
 
 /// Whether a child's `address` is in the data of a library that this process has too.
-REINS_LAZY bool is_in_own_library(std::uintptr_t address) {
+inline bool is_in_own_library(std::uintptr_t address) {
   Dl_info owner{};
   // NOLINTNEXTLINE(performance-no-int-to-ptr): it is another process's, and is never read
   return ::dladdr(reinterpret_cast<const void*>(address), &owner) != 0;

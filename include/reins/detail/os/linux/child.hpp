@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <csignal>
 #include <cstddef>
 #include <cstdint>
@@ -17,7 +18,6 @@
 #include <string>
 #include <utility>
 
-#include "../../../core/time.hpp"
 #include "../child_notes.hpp"
 #include "../threads.hpp"
 #include "after_fork.hpp"

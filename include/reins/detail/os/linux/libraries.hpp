@@ -25,10 +25,10 @@ namespace detail {
 class library {
  public:
   /// Those loaded now that define `symbol` themselves, in the loader's order.
-  REINS_LAZY static std::vector<library> defining(const char* symbol) {
+  static std::vector<library> defining(const char* symbol) {
     // The callback runs under the loader's lock, where dlopen can deadlock. It only takes notes.
     listing listed{symbol};
-    ::dl_iterate_phdr(&library::note<Lazy>, &listed);
+    ::dl_iterate_phdr(&library::note, &listed);
     if (listed.out_of_memory) throw std::bad_alloc();
 
     std::vector<library> opened;
@@ -57,9 +57,7 @@ class library {
     return holds(symbol) ? reinterpret_cast<Signature*>(symbol) : nullptr;
   }
 
-  REINS_LAZY [[nodiscard]] bool defines(const char* name) const {
-    return find<void()>(name) != nullptr;
-  }
+  [[nodiscard]] bool defines(const char* name) const { return find<void()>(name) != nullptr; }
 
   /// Whether the program's own calls to `name` land in this library.
   [[nodiscard]] bool serves(const char* name) const { return holds(lookup(RTLD_DEFAULT, name)); }
@@ -75,7 +73,7 @@ class library {
 
   explicit library(symbol_filter filter) : filter_(filter) {}
 
-  REINS_LAZY static int note(dl_phdr_info* info, std::size_t, void* data) noexcept {
+  static int note(dl_phdr_info* info, std::size_t, void* data) noexcept {
     listing& listed = *static_cast<listing*>(data);
     const symbol_filter filter(*info);
     if (!filter.may_define(listed.symbol)) return 0;
@@ -97,7 +95,7 @@ class library {
   }
 
   /// The first time, this walks all the library's dependencies: 3 ms for one build of LibTorch.
-  REINS_LAZY [[nodiscard]] std::shared_ptr<void> open() const {
+  [[nodiscard]] std::shared_ptr<void> open() const {
     void* const handle = ::dlopen(path_.empty() ? nullptr : path_.c_str(), RTLD_LAZY | RTLD_NOLOAD);
     if (handle != nullptr) return {handle, &::dlclose};
     ::dlerror();
@@ -123,7 +121,7 @@ class library {
 };
 
 /// The paths of the shared libraries that are loaded now, in the loader's order.
-REINS_LAZY std::vector<std::string> loaded_files() {
+inline std::vector<std::string> loaded_files() {
   std::vector<std::string> paths;
   const auto note = [](dl_phdr_info* info, std::size_t, void* data) noexcept {
     try {

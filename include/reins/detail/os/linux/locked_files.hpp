@@ -19,6 +19,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <chrono>
 #include <cstddef>
 #include <ctime>
 #include <string>
@@ -36,11 +37,10 @@ REINS_NAMESPACE_BEGIN
 namespace detail {
 
 /// TMPDIR and XDG_RUNTIME_DIR differ between a user's logins and batch jobs, which must all meet.
-REINS_LAZY std::string own_temporary_folder(const char* prefix) {
+inline std::string own_temporary_folder(const char* prefix) {
   return std::string("/tmp/") + prefix + std::to_string(::geteuid());
 }
 
-REINS_LAZY
 class lock_folder {
  public:
   using kind = folder_kind;
@@ -175,7 +175,6 @@ class lock_folder {
 };
 
 /// This process's file in a lock_folder. Each member that can fail returns why, or nothing.
-template <class Lazy = void>
 class locked_file {
  public:
   locked_file() = default;
@@ -185,7 +184,7 @@ class locked_file {
 
   [[nodiscard]] const std::string& name() const { return name_; }
 
-  std::string create(const lock_folder<Lazy>& folder, bool across_exec) {
+  std::string create(const lock_folder& folder, bool across_exec) {
     remove(folder);
     // A high number, since shell scripts take the low ones for their own files.
     constexpr int lowest = 100;
@@ -226,15 +225,14 @@ class locked_file {
 
   /// Whether others still find it in `folder`. It is locked again, in case the program has opened
   /// and closed it.
-  [[nodiscard]] bool is_in(const lock_folder<Lazy>& folder) const {
+  [[nodiscard]] bool is_in(const lock_folder& folder) const {
     struct stat status{};
     return descriptor_ >= 0 &&
            ::fstatat(folder.descriptor(), name_.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-           status.st_nlink == 1 && lock_folder<Lazy>::is_file(descriptor_, status) &&
-           lock(descriptor_);
+           status.st_nlink == 1 && lock_folder::is_file(descriptor_, status) && lock(descriptor_);
   }
 
-  void remove(const lock_folder<Lazy>& folder) {
+  void remove(const lock_folder& folder) {
     if (descriptor_ >= 0) ::unlinkat(folder.descriptor(), name_.c_str(), 0);
     close();
   }
@@ -248,7 +246,7 @@ class locked_file {
 
   void close() {
     // The program may have closed it, and been given the number for another file.
-    if (descriptor_ >= 0 && lock_folder<Lazy>::is_file(descriptor_, status_)) ::close(descriptor_);
+    if (descriptor_ >= 0 && lock_folder::is_file(descriptor_, status_)) ::close(descriptor_);
     descriptor_ = -1;
     name_.clear();
   }

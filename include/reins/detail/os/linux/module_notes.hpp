@@ -23,7 +23,7 @@ REINS_NAMESPACE_BEGIN
 namespace detail {
 
 /// Those of the caller's program or shared library, with null bytes between them.
-REINS_LAZY std::string_view module_notes() {
+inline std::string_view module_notes() {
   const char* const first = __start_reins_notes_1;
   const char* const end = __stop_reins_notes_1;
   return {first, static_cast<std::size_t>(end - first)};

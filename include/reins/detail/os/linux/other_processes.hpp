@@ -22,10 +22,10 @@ REINS_NAMESPACE_BEGIN
 namespace detail {
 
 /// By Ctrl-Z or SIGSTOP, and not by a debugger.
-REINS_LAZY bool is_stopped(int id) { return process_field(std::to_string(id), 0) == "T"; }
+inline bool is_stopped(int id) { return process_field(std::to_string(id), 0) == "T"; }
 
 /// The parent first, as far as they can be seen.
-REINS_LAZY std::vector<int> ancestors() {
+inline std::vector<int> ancestors() {
   constexpr std::size_t deepest = 256;
   std::vector<int> ids;
   for (int id = ::getppid(); id > 0 && ids.size() < deepest;) {
@@ -36,18 +36,18 @@ REINS_LAZY std::vector<int> ancestors() {
 }
 
 /// Whether the process is seen to have had this variable when it started.
-REINS_LAZY bool started_with(int id, const std::string& name, std::string_view value) {
+inline bool started_with(int id, const std::string& name, std::string_view value) {
   const std::string block = '\0' + read_file("/proc/" + std::to_string(id) + "/environ").text;
   return block.find('\0' + name + '=' + std::string(value) + '\0') != std::string::npos;
 }
 
 /// The same for each process under this kernel, in any container, until it boots again.
-REINS_LAZY std::string machine_identity() {
+inline std::string machine_identity() {
   return std::string(trim(read_file("/proc/sys/kernel/random/boot_id").text));
 }
 
 /// The same for each process that sees the cgroup, by whatever path. Empty if it is missing.
-REINS_LAZY std::string quota_identity(const std::string& folder) {
+inline std::string quota_identity(const std::string& folder) {
   struct stat found{};
   if (::stat(folder.c_str(), &found) != 0) return {};
   return std::to_string(found.st_dev) + ':' + std::to_string(found.st_ino);

@@ -23,7 +23,7 @@ inline std::vector<std::string_view> stat_fields(std::string_view stat) {
 }
 
 /// One of stat_fields, of a process's id or of "self". Empty if it cannot be seen.
-REINS_LAZY std::string process_field(const std::string& process, std::size_t field) {
+inline std::string process_field(const std::string& process, std::size_t field) {
   const std::string stat = read_file("/proc/" + process + "/stat").text;
   const std::vector<std::string_view> fields = stat_fields(stat);
   return field < fields.size() ? std::string(fields[field]) : "";

@@ -28,7 +28,7 @@ namespace detail {
 inline bool is_privileged() { return ::getauxval(AT_SECURE) != 0; }
 
 /// A child of fork that has executed nothing since.
-REINS_LAZY bool is_forked_copy() {
+inline bool is_forked_copy() {
   constexpr int forked_without_exec = 0x40;  // PF_FORKNOEXEC
   constexpr std::size_t flags = 6;
   return (parse_integer(process_field("self", flags)).value_or(0) & forked_without_exec) != 0;
@@ -54,7 +54,7 @@ inline std::string own_executable() {
 }
 
 /// Under `ld.so program`, the running file is the loader, and argv lacks the loader's own words.
-REINS_LAZY std::vector<std::string> command_line(const char* const* argv) {
+inline std::vector<std::string> command_line(const char* const* argv) {
   std::vector<std::string> words;
   if (::getauxval(AT_BASE) == 0) {
     const std::string line = read_file("/proc/self/cmdline").text;
@@ -68,7 +68,7 @@ REINS_LAZY std::vector<std::string> command_line(const char* const* argv) {
 }
 
 /// Replaces the process with a new run of itself. Returns only on failure, with the reason.
-REINS_LAZY std::string execute_again(const char* const* argv, const environment& variables) {
+inline std::string execute_again(const char* const* argv, const environment& variables) {
   const auto pointers = [](std::vector<std::string>& texts) {
     std::vector<char*> list;
     list.reserve(texts.size() + 1);

@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <cstdint>
 #include <ctime>
 #include <optional>
@@ -16,7 +17,6 @@
 
 #include "../../core/count.hpp"
 #include "../../core/text.hpp"
-#include "../../../core/time.hpp"
 #include "../file.hpp"
 #include "../posix/clocks.hpp"
 
@@ -29,7 +29,7 @@ inline int this_thread_id() { return static_cast<int>(::syscall(SYS_gettid)); }
 inline std::uintptr_t this_thread_stamp() { return static_cast<std::uintptr_t>(this_thread_id()); }
 
 /// Empty where /proc cannot be read.
-REINS_LAZY std::vector<int> thread_ids() {
+inline std::vector<int> thread_ids() {
   std::vector<int> ids;
   for (const std::string& name : list_folder("/proc/self/task")) {
     if (const std::optional<int> id = parse_count(name)) ids.push_back(*id);
@@ -45,7 +45,7 @@ inline constexpr bool thread_clocks_are_exact = true;
 
 /// Exact even for a thread that is running, unlike /proc, which moves a tick at a time. No value
 /// once the thread has ended.
-REINS_LAZY std::optional<std::chrono::nanoseconds> thread_cpu_time(int id) {
+inline std::optional<std::chrono::nanoseconds> thread_cpu_time(int id) {
   // The kernel's clock for a thread id, as pthread_getcpuclockid makes it from a pthread_t.
   constexpr unsigned per_thread_scheduler_clock = 6;
   return read_clock(

@@ -21,7 +21,7 @@ inline cpu_set core_of(int cpu) {
 }
 
 /// The CPUs of each.
-REINS_LAZY std::vector<cpu_set> memory_nodes() {
+inline std::vector<cpu_set> memory_nodes() {
   const std::string folder = "/sys/devices/system/node/";
   std::vector<cpu_set> nodes;
   for (const int node : cpu_set::parse(read_file(folder + "online").text).cpus()) {
@@ -32,7 +32,7 @@ REINS_LAZY std::vector<cpu_set> memory_nodes() {
 }
 
 /// Empty where the system does not say.
-REINS_LAZY cpu_set cpus_near(const std::string& pci_address) {
+inline cpu_set cpus_near(const std::string& pci_address) {
   return cpu_set::parse(read_file("/sys/bus/pci/devices/" + pci_address + "/local_cpulist").text);
 }
 

@@ -21,7 +21,7 @@ namespace detail {
 
 /// It is read and not mapped, so a file that an installer cuts short meanwhile raises no signal.
 /// Anything but a regular file is empty.
-REINS_LAZY class binary_file {
+class binary_file {
  public:
   explicit binary_file(const std::string& path)
       : descriptor_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)) {
@@ -82,7 +82,7 @@ REINS_LAZY class binary_file {
 };
 
 /// Absolute, with links followed. `path` itself if it leads nowhere.
-REINS_LAZY std::string followed_path(const std::string& path) {
+inline std::string followed_path(const std::string& path) {
   char followed[PATH_MAX];
   return ::realpath(path.c_str(), followed) != nullptr ? followed : path;
 }

@@ -5,15 +5,14 @@
 
 #if REINS_OS_POSIX
 
+#include <chrono>
 #include <ctime>
 #include <optional>
-
-#include "../../../core/time.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-REINS_LAZY std::optional<std::chrono::nanoseconds> read_clock(clockid_t clock) {
+inline std::optional<std::chrono::nanoseconds> read_clock(clockid_t clock) {
   timespec time{};
   if (::clock_gettime(clock, &time) != 0) return std::nullopt;
   return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
@@ -28,7 +27,7 @@ inline void sleep_for(std::chrono::nanoseconds time) {
   ::nanosleep(&span, nullptr);
 }
 
-REINS_LAZY std::chrono::nanoseconds process_cpu_time() {
+inline std::chrono::nanoseconds process_cpu_time() {
   return read_clock(CLOCK_PROCESS_CPUTIME_ID).value_or(std::chrono::nanoseconds{});
 }
 

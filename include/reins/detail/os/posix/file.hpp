@@ -40,7 +40,7 @@ inline file_contents read_file(const std::string& path) {
 }
 
 /// So that it names the same file after a chdir.
-REINS_LAZY std::string absolute_path(const std::string& path) {
+inline std::string absolute_path(const std::string& path) {
   char current[4096];
   if (path[0] == '/' || ::getcwd(current, sizeof current) == nullptr) return path;
   return current + ('/' + path);

@@ -88,7 +88,6 @@ class fork_watch {
 
 /// Keeps forks out of a brief call that takes a lock of the system's, which the child would find
 /// held for ever. Another copy of the count, in another shared object, has its own handlers.
-REINS_LAZY
 class fork_barrier {
  public:
   /// Leaves `call` out if a fork is under way.

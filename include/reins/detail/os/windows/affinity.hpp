@@ -70,7 +70,7 @@ inline int current_cpu() {
 }
 
 /// `thread` may be a process too: the two draw their ids from one pool.
-REINS_LAZY std::optional<cpu_set> get_affinity(int thread) {
+inline std::optional<cpu_set> get_affinity(int thread) {
   using namespace win32;
   const processor_groups machine = processor_groups::of_machine();
   if (const thread_mask own(thread); own) {

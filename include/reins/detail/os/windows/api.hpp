@@ -8,11 +8,11 @@
 
 #if REINS_OS_WINDOWS
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
 
-#include "../../../core/time.hpp"
 #include "types.hpp"
 
 // These two are declared exactly as windows.h has them.

@@ -15,7 +15,7 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-REINS_LAZY class binary_file {
+class binary_file {
  public:
   explicit binary_file(const std::string& path) : file_(path, win32::to_read) {}
 
@@ -36,7 +36,7 @@ REINS_LAZY class binary_file {
   win32::open_file file_;
 };
 
-REINS_LAZY std::string followed_path(const std::string& path) {
+inline std::string followed_path(const std::string& path) {
   const std::string followed = win32::open_file(path, 0).path();
   return followed.empty() ? path : followed;
 }

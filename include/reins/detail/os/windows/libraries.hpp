@@ -66,7 +66,7 @@ class library {
   std::string path_;
 };
 
-REINS_LAZY std::vector<std::string> loaded_files() {
+inline std::vector<std::string> loaded_files() {
   std::vector<std::string> paths;
   for (const win32::handle each : win32::loaded_modules()) {  // NOLINT(misc-misplaced-const)
     std::string path = win32::module_path(each);

@@ -14,6 +14,7 @@
 #if REINS_OS_WINDOWS
 
 #include <cerrno>
+#include <chrono>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -21,7 +22,6 @@
 
 #include "../../core/count.hpp"
 #include "../../core/text.hpp"
-#include "../../../core/time.hpp"
 #include "../held_file.hpp"
 #include "file.hpp"
 #include "open_file.hpp"
@@ -33,7 +33,7 @@ REINS_NAMESPACE_BEGIN
 namespace detail {
 
 /// In the user's profile, which is closed to others. TEMP differs between a user's sessions.
-REINS_LAZY std::string own_temporary_folder(const char* prefix) {
+inline std::string own_temporary_folder(const char* prefix) {
   std::string parent = get_variable("LOCALAPPDATA").value_or("");
   if (parent.empty()) {
     parent = win32::narrow(win32::read_text(
@@ -42,7 +42,6 @@ REINS_LAZY std::string own_temporary_folder(const char* prefix) {
   return absolute_path(parent + '/' + prefix + "leases");
 }
 
-REINS_LAZY
 class lock_folder {
  public:
   using kind = folder_kind;
@@ -109,13 +108,12 @@ class lock_folder {
   std::string problem_;
 };
 
-REINS_LAZY
 class locked_file {
  public:
   [[nodiscard]] const std::string& name() const { return name_; }
 
   /// There is no exec: `reins run` stays, and holds the file for its program.
-  std::string create(const lock_folder<Lazy>& folder, bool /*across_exec*/) {
+  std::string create(const lock_folder& folder, bool /*across_exec*/) {
     using namespace win32;
     remove(folder);
     const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
@@ -133,14 +131,14 @@ class locked_file {
     return error == 0 ? "" : errno_text(error);
   }
 
-  [[nodiscard]] bool is_in(const lock_folder<Lazy>& folder) const {
+  [[nodiscard]] bool is_in(const lock_folder& folder) const {
     using namespace win32;
     if (!file_) return false;
     const open_file found(folder.path_of(name_), 0, others_anything, follow_no_link);
     return found.same_as(file_) && found.names() == 1;
   }
 
-  void remove(const lock_folder<Lazy>& /*folder*/) {
+  void remove(const lock_folder& /*folder*/) {
     file_ = {};
     name_.clear();
   }

@@ -19,7 +19,7 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-REINS_LAZY std::string_view module_notes() {
+inline std::string_view module_notes() {
   return win32::image(win32::own_module(win32::without_a_hold)).section(".reins1");
 }
 

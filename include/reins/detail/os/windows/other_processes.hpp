@@ -18,7 +18,7 @@ namespace detail {
 
 /// A process keeps the id of a parent that has ended, and another may have that by now. So the list
 /// ends at one that is not older than its child.
-REINS_LAZY std::vector<int> ancestors() {
+inline std::vector<int> ancestors() {
   using namespace win32;
   constexpr dword of_processes = 2;  // TH32CS_SNAPPROCESS
   const owned_handle all(api().take_snapshot(of_processes, 0));
@@ -46,10 +46,10 @@ REINS_LAZY std::vector<int> ancestors() {
 }
 
 /// Windows does not say which job object a process is in, so all that have a rate count as one.
-REINS_LAZY std::string quota_identity(const std::string& /*folder*/) { return "job"; }
+inline std::string quota_identity(const std::string& /*folder*/) { return "job"; }
 
 /// The host's name, in ASCII and without blanks.
-REINS_LAZY std::string machine_identity() {
+inline std::string machine_identity() {
   std::string name = host_name();
   for (char& c : name) {
     if (c <= ' ' || c > '~') c = '_';

@@ -5,12 +5,12 @@
 
 #if REINS_OS_WINDOWS
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "../../../core/time.hpp"
 #include "api.hpp"
 #include "text.hpp"
 
@@ -58,7 +58,7 @@ inline std::uintptr_t this_thread_stamp() {
 }
 
 /// This lists every thread of the machine first, which takes milliseconds.
-REINS_LAZY std::vector<int> thread_ids() {
+inline std::vector<int> thread_ids() {
   constexpr win32::dword of_threads = 4;  // TH32CS_SNAPTHREAD
   const win32::functions& api = win32::api();
   const win32::owned_handle all(api.take_snapshot(of_threads, 0));
@@ -85,13 +85,13 @@ inline std::string thread_name(int id) {
 /// They move a tick at a time, about 16 ms.
 inline constexpr bool thread_clocks_are_exact = false;
 
-REINS_LAZY std::optional<std::chrono::nanoseconds> thread_cpu_time(int id) {
+inline std::optional<std::chrono::nanoseconds> thread_cpu_time(int id) {
   const win32::owned_handle thread = win32::open_thread(id);
   const auto found = win32::times::read(win32::api().thread_times, thread.get());
   return thread && found ? std::optional(found->cpu()) : std::nullopt;
 }
 
-REINS_LAZY std::chrono::nanoseconds process_cpu_time() {
+inline std::chrono::nanoseconds process_cpu_time() {
   const auto found = win32::times::read(win32::api().process_times, win32::api().this_process());
   return found ? found->cpu() : std::chrono::nanoseconds{};
 }

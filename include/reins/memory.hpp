@@ -1,0 +1,11 @@
+// Memory: the arena, its back ends, and the containers and allocators on top of it.
+#pragma once
+
+#include "core/size.hpp"
+#include "memory/allocator.hpp"
+#include "memory/arena.hpp"
+#include "memory/buffer.hpp"
+#include "memory/cuda_memory.hpp"
+#include "memory/host_memory.hpp"
+#include "memory/pinned_memory.hpp"
+#include "memory/resource.hpp"
