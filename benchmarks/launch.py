@@ -14,7 +14,9 @@ from pathlib import Path
 
 from harness import Config, summary, table
 
-_TRAIN = Path(__file__).resolve().parents[1] / "tests" / "cli" / "programs" / "train.py"
+_TRAIN = (
+    Path(__file__).resolve().parents[1] / "tests" / "integration" / "cli" / "programs" / "train.py"
+)
 
 
 def _milliseconds(command: Sequence[str], variables: dict[str, str]) -> float:

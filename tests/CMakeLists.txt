@@ -27,49 +27,49 @@ target_compile_definitions(reins_test_data PUBLIC
   REINS_DEFAULT_DATA_DIR="${PROJECT_SOURCE_DIR}/../shared")
 
 add_executable(reins_tests
-  limits_test.cpp
-  core/report_test.cpp
-  core/size_test.cpp
-  core/spin_budget_test.cpp
-  os/affinity_test.cpp
-  os/cgroup_test.cpp
-  os/child_test.cpp
-  cpu/available_test.cpp
-  cpu/children_test.cpp
-  cpu/hard_cap_test.cpp
-  cpu/idle_test.cpp
-  cpu/meter_test.cpp
-  cpu/relaunch_test.cpp
-  cpu/threads_test.cpp
-  cpu/waits_test.cpp
-  cpu/runtimes/blas_test.cpp
-  cpu/runtimes/openmp_test.cpp
-  cpu/runtimes/pools_test.cpp)
+  unit/core/limits_test.cpp
+  unit/core/report_test.cpp
+  unit/core/size_test.cpp
+  unit/core/spin_budget_test.cpp
+  unit/os/affinity_test.cpp
+  unit/os/cgroup_test.cpp
+  unit/os/child_test.cpp
+  unit/cpu/available_test.cpp
+  unit/cpu/children_test.cpp
+  unit/cpu/hard_cap_test.cpp
+  unit/cpu/idle_test.cpp
+  unit/cpu/meter_test.cpp
+  unit/cpu/relaunch_test.cpp
+  unit/cpu/threads_test.cpp
+  unit/cpu/waits_test.cpp
+  integration/runtimes/blas_test.cpp
+  integration/runtimes/openmp_test.cpp
+  integration/runtimes/pools_test.cpp)
 target_link_libraries(reins_tests PRIVATE reins_test_support nlohmann_json::nlohmann_json)
 reins_add_tests(reins_tests SOME_ALONE)
 
-add_subdirectory(cpu/pool)
-add_subdirectory(versions)
-add_subdirectory(gpu)
-add_subdirectory(memory)
-add_subdirectory(share)
+add_subdirectory(unit/pool)
+add_subdirectory(gpu/versions)
+add_subdirectory(gpu/driver)
+add_subdirectory(gpu/memory)
+add_subdirectory(integration/share)
 
 if(NOT REINS_SANITIZE)
   add_subdirectory(gpu/contract)
-  add_subdirectory(dev)
-  add_subdirectory(os/other)
-  add_subdirectory(packaging)
+  add_subdirectory(integration/dev)
+  add_subdirectory(unit/os/other)
+  add_subdirectory(integration/packaging)
 endif()
 if(REINS_LIBTORCH)
-  add_subdirectory(libtorch)
-  reins_add_pytest("a guest in Python agrees with threadpoolctl" python
+  add_subdirectory(integration/libtorch)
+  reins_add_pytest("a guest in Python agrees with threadpoolctl" integration/python
     ENVIRONMENT REINS_GUEST_PLUGIN=$<TARGET_FILE:guest_plugin>)
 endif()
 if(TARGET reins_cli)
-  add_subdirectory(cli)
+  add_subdirectory(integration/cli)
 endif()
 if(REINS_BUILD_EXAMPLES)
-  add_subdirectory(examples)
-  add_subdirectory(cuda_cnn)
-  add_subdirectory(docs)
+  add_subdirectory(integration/examples)
+  add_subdirectory(gpu/cuda_cnn)
+  add_subdirectory(integration/docs)
 endif()

@@ -60,18 +60,18 @@ execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND ${REINS_PYTHON} -B
   ${CMAKE_CURRENT_SOURCE_DIR}/convert_csv.py ${data} ${PROJECT_BINARY_DIR}/data)
 
 set(portable_tests
-  limits_test.cpp core/report_test.cpp core/size_test.cpp core/spin_budget_test.cpp
-  os/affinity_test.cpp cpu/available_test.cpp cpu/hard_cap_test.cpp cpu/idle_test.cpp
-  cpu/meter_test.cpp cpu/threads_test.cpp cpu/waits_test.cpp cpu/runtimes/openmp_test.cpp
-  cpu/pool/exit_test.cpp cpu/pool/loops_test.cpp cpu/pool/prefetcher_test.cpp
-  cpu/pool/stress_test.cpp cpu/pool/tasks_test.cpp cpu/pool/workers_test.cpp
-  share/division_test.cpp share/leases_test.cpp share/ranks_test.cpp)
+  unit/core/limits_test.cpp unit/core/report_test.cpp unit/core/size_test.cpp unit/core/spin_budget_test.cpp
+  unit/os/affinity_test.cpp unit/cpu/available_test.cpp unit/cpu/hard_cap_test.cpp unit/cpu/idle_test.cpp
+  unit/cpu/meter_test.cpp unit/cpu/threads_test.cpp unit/cpu/waits_test.cpp integration/runtimes/openmp_test.cpp
+  unit/pool/exit_test.cpp unit/pool/loops_test.cpp unit/pool/prefetcher_test.cpp
+  unit/pool/stress_test.cpp unit/pool/tasks_test.cpp unit/pool/workers_test.cpp
+  unit/share/division_test.cpp unit/share/leases_test.cpp unit/share/ranks_test.cpp)
 
 set(portable_memory_tests
-  memory/any_arena.cpp memory/containers_test.cpp memory/contract_test.cpp memory/host_test.cpp
-  memory/limit_test.cpp memory/process_test.cpp memory/whole_process_test.cpp)
-reins_add_plugin(arena_debug_plugin memory/plugin.cpp REINS_PATH_DEBUG_PLUGIN -UNDEBUG)
-reins_add_plugin(arena_release_plugin memory/plugin.cpp REINS_PATH_RELEASE_PLUGIN -DNDEBUG)
+  support/any_arena.cpp unit/memory/containers_test.cpp unit/memory/contract_test.cpp unit/memory/host_test.cpp
+  unit/memory/limit_test.cpp unit/memory/process_test.cpp gpu/memory/whole_process_test.cpp)
+reins_add_plugin(arena_debug_plugin unit/memory/plugin.cpp REINS_PATH_DEBUG_PLUGIN -UNDEBUG)
+reins_add_plugin(arena_release_plugin unit/memory/plugin.cpp REINS_PATH_RELEASE_PLUGIN -DNDEBUG)
 set(memory_libraries
   reins_stand_in_paths reins_cuda_headers arena_debug_plugin_path arena_release_plugin_path)
 

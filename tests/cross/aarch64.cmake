@@ -8,17 +8,17 @@ add_subdirectory(${tests}/support/stand_in stand_in)
 target_compile_options(stand_in_flags INTERFACE -O0)
 
 reins_add_plugin(started_stand_in support/plugins/started_stand_in.cpp REINS_PATH_STARTED_STAND_IN)
-reins_add_plugin(pool_plugin cpu/pool/plugin.cpp REINS_POOL_PLUGIN)
+reins_add_plugin(pool_plugin unit/pool/plugin.cpp REINS_POOL_PLUGIN)
 
 reins_add_suite(reins_tests
-  SOURCES os/cgroup_test.cpp os/child_test.cpp cpu/children_test.cpp cpu/relaunch_test.cpp
-    cpu/pool/process_test.cpp ${portable_tests}
+  SOURCES unit/os/cgroup_test.cpp unit/os/child_test.cpp unit/cpu/children_test.cpp unit/cpu/relaunch_test.cpp
+    unit/pool/process_test.cpp ${portable_tests}
   LIBRARIES nlohmann_json::nlohmann_json started_stand_in_path pool_plugin_path)
 
 reins_add_suite(memory_tests
-  SOURCES ${portable_memory_tests} memory/ram_test.cpp memory/reports_test.cpp
+  SOURCES ${portable_memory_tests} unit/memory/ram_test.cpp gpu/memory/reports_test.cpp
   LIBRARIES ${memory_libraries})
 
 reins_add_suite(gpu_tests
-  SOURCES gpu/mask_test.cpp gpu/scheduling_test.cpp gpu/visible_gpus_test.cpp gpu/waits_test.cpp
+  SOURCES unit/gpu/mask_test.cpp gpu/driver/scheduling_test.cpp gpu/driver/visible_gpus_test.cpp gpu/driver/waits_test.cpp
   LIBRARIES reins_test_data reins_stand_in_paths reins_cuda_headers reins_nvml_headers)

@@ -27,7 +27,7 @@ reins_leave_out(${both} PACKAGE "LLVM's and Intel's OpenMP do not come with the 
 reins_leave_out(aarch64 PACKAGE "LLVM's and Intel's OpenMP do not come with the cross compiler"
   CASES "nothing is executed where no loaded runtime needs it")
 reins_leave_out(${both} PACKAGE "no BLAS, oneTBB or OpenCV comes with the cross compiler"
-  FILES cpu/runtimes/blas_test.cpp cpu/runtimes/pools_test.cpp
+  FILES integration/runtimes/blas_test.cpp integration/runtimes/pools_test.cpp
   CASES "a guest's refresh reaches a library loaded later, and is undone too"
     "OpenBLAS's idle pool stays under a tenth of a core"
     "OpenBLAS's pool does not spin through OpenMP's turn"
@@ -36,20 +36,22 @@ reins_leave_out(${both} PACKAGE "no BLAS, oneTBB or OpenCV comes with the cross 
 # What neither target builds.
 
 reins_leave_out(${both} PACKAGE "it needs LibTorch or CUDA's compiler, built for the target"
-  FILES libtorch examples cuda_cnn python gpu/contract/libtorch_cases.cpp memory/thrust_test.cpp)
+  FILES integration/libtorch integration/examples gpu/cuda_cnn integration/python
+    gpu/contract/libtorch_cases.cpp gpu/memory/thrust_test.cpp)
 reins_leave_out(${both} HOST "it tests the project's tools, its documents or a test double"
-  FILES dev docs packaging os/other support/stand_in/self_tests)
+  FILES integration/dev integration/docs integration/packaging unit/os/other
+    support/stand_in/self_tests)
 reins_leave_out(${both} TIME "it works the stand-in hard, and calls the system no further"
-  FILES gpu/contract gpu/narrowing_test.cpp memory/capture_test.cpp memory/cost_test.cpp
-    memory/failures_test.cpp memory/model_test.cpp memory/streams_test.cpp)
+  FILES gpu/contract gpu/driver/narrowing_test.cpp gpu/memory/capture_test.cpp gpu/memory/cost_test.cpp
+    gpu/memory/failures_test.cpp gpu/memory/model_test.cpp gpu/memory/streams_test.cpp)
 
 # Arm.
 
 reins_leave_out(aarch64 SYSTEM "it tests Windows"
-  FILES os/windows cli/windows cross/test_windows_headers.py)
+  FILES cross/windows cross/test_windows_headers.py)
 reins_leave_out(aarch64 EMULATOR
   "it starts Arm programs from Python and the shell, which takes binfmt_misc, and so root"
-  FILES cli share/test_fair_share.py share/test_lease_folder.py share/test_per_rank.py)
+  FILES integration/cli integration/share/test_fair_share.py integration/share/test_lease_folder.py integration/share/test_per_rank.py)
 reins_leave_out(aarch64 EMULATOR "the process has qemu's name"
   CASES "a relaunch keeps the name of the process")
 reins_leave_out(aarch64 EMULATOR "qemu 7.2 makes up /proc/self/stat, without the flag of a fork"
@@ -62,14 +64,14 @@ reins_leave_out(aarch64 EMULATOR "qemu 7.2 accepts MADV_POPULATE_WRITE, and does
 reins_leave_out(aarch64 TIME "qemu translates the same code again in each of its 800 processes"
   CASES "a fork during another thread's first loop or first idle leaves the child no lock")
 reins_leave_out(aarch64 TIME "it is the same code as on x86-64, and slow to build"
-  FILES versions gpu/abi_test.cpp gpu/devices_test.cpp gpu/driver_test.cpp gpu/proof_test.cpp
-    gpu/selection_test.cpp cpu/pool/allocation_test.cpp)
+  FILES unit/versions gpu/versions integration/tables gpu/driver/abi_test.cpp gpu/driver/devices_test.cpp gpu/driver/driver_test.cpp gpu/driver/proof_test.cpp
+    unit/gpu/selection_test.cpp unit/pool/allocation_test.cpp)
 
 # Windows.
 
 reins_leave_out(windows SYSTEM "Windows has no fork or exec. tests/os/windows/ tests what it has"
-  FILES os/child_test.cpp cpu/children_test.cpp cpu/relaunch_test.cpp cpu/pool/process_test.cpp
-    share/test_fair_share.py share/test_lease_folder.py share/test_per_rank.py
+  FILES unit/os/child_test.cpp unit/cpu/children_test.cpp unit/cpu/relaunch_test.cpp unit/pool/process_test.cpp
+    integration/share/test_fair_share.py integration/share/test_lease_folder.py integration/share/test_per_rank.py
   CASES "nested regions do not multiply the budget - gnu")
 reins_leave_out(windows SYSTEM "it forks to ask CUDA for its order. See probe_threads_test.cpp"
   CASES "a lost or forbidden GPU does not hide the rest from CUDA"
@@ -81,13 +83,13 @@ reins_leave_out(windows SYSTEM "it forks to ask CUDA for its order. See probe_th
     "the least busy GPU is found inside an inherited list of indices"
     "a guest's choice holds if the inherited mask shows just that, in any spelling")
 reins_leave_out(windows SYSTEM "Windows has no cgroups"
-  FILES os/cgroup_test.cpp memory/ram_test.cpp
+  FILES unit/os/cgroup_test.cpp unit/memory/ram_test.cpp
   CASES "a real quota of half a CPU is found and named"
     "the meter sees the time that a real quota held the process back"
     "a rival on other CPUs takes its part of a real cgroup's quota")
-reins_leave_out(windows SYSTEM "it replaces glibc's malloc" FILES cpu/pool/allocation_test.cpp)
+reins_leave_out(windows SYSTEM "it replaces glibc's malloc" FILES unit/pool/allocation_test.cpp)
 reins_leave_out(windows SYSTEM "it drives Linux's build of the command line. See cli/windows/"
-  FILES cli)
+  FILES integration/cli)
 reins_leave_out(windows SYSTEM "in one processor group, a thread cannot leave its process's mask"
   CASES "a refresh brings back a thread that has left the cap")
 reins_leave_out(windows SYSTEM "on Windows, GNU OpenMP binds no thread"
@@ -104,11 +106,11 @@ reins_leave_out(windows EMULATOR "Wine 8 has no CPU rate control"
 reins_leave_out(windows EMULATOR "Wine 8 takes a job's memory limit, and then reports none"
   CASES "a real job's memory limit is the host's total")
 reins_leave_out(windows TIME "it works the stand-in hard, and calls the system no further"
-  FILES memory/reports_test.cpp)
+  FILES gpu/memory/reports_test.cpp)
 reins_leave_out(windows TIME "it is the same code as on Linux, and slow to build"
-  FILES versions/advise_test.cpp versions/diagnose_test.cpp versions/fuzz_test.cpp
-    versions/tables_test.cpp)
+  FILES unit/versions/advise_test.cpp unit/versions/diagnose_test.cpp unit/versions/fuzz_test.cpp
+    integration/tables/tables_test.cpp)
 reins_leave_out(windows SYSTEM
-  "it reads ELF files or /proc, or forks. See versions/windows_test.cpp and probe_threads_test.cpp"
-  FILES versions/binary_test.cpp versions/probe_child_test.cpp versions/probe_files_test.cpp
-    versions/probe_machine_test.cpp versions/probe_policy_test.cpp versions/probe_program_test.cpp)
+  "it reads ELF files or /proc, or forks. See unit/versions/windows_test.cpp and probe_threads_test.cpp"
+  FILES unit/versions/binary_test.cpp gpu/versions/probe_child_test.cpp gpu/versions/probe_files_test.cpp
+    gpu/versions/probe_machine_test.cpp gpu/versions/probe_policy_test.cpp gpu/versions/probe_program_test.cpp)

@@ -4,7 +4,7 @@ set(REINS_WINDOWS_WHEELS "" CACHE PATH "A folder with Windows' wheels unpacked i
 set(REINS_WINDOWS_C_RUNTIME "" CACHE PATH "A folder with Microsoft's C runtime")
 
 reins_add_suite(os_tests
-  SOURCES os/windows/abi_test.cpp os/windows/fixtures_test.cpp os/windows/wheels_test.cpp)
+  SOURCES cross/windows/os/abi_test.cpp cross/windows/os/fixtures_test.cpp cross/windows/os/wheels_test.cpp)
 
 # A further argument names a copy, which is used instead.
 function(reins_find_dll name pattern)

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "memory/gpu.hpp"
+#include "gpu/memory/gpu.hpp"
 #include "observe.hpp"
 
 namespace contract {

@@ -1,5 +1,5 @@
 // What reins uses of the CUDA driver's interface, declared without the toolkit.
-// tests/gpu/abi_test.cpp compares all of it with cuda.h.
+// tests/gpu/driver/abi_test.cpp compares all of it with cuda.h.
 #pragma once
 
 #include <cstddef>

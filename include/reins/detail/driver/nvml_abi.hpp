@@ -1,5 +1,5 @@
 // What reins uses of NVML's interface, declared without the toolkit.
-// tests/gpu/abi_test.cpp compares all of it with nvml.h.
+// tests/gpu/driver/abi_test.cpp compares all of it with nvml.h.
 #pragma once
 
 #include "../../core/config.hpp"

@@ -1,5 +1,5 @@
 // The Win32 structures that reins uses, under names of its own, so that no user gets windows.h.
-// tests/os/windows/abi_test.cpp compares them with that header.
+// tests/cross/windows/os/abi_test.cpp compares them with that header.
 #pragma once
 
 #include "../platform.hpp"

@@ -1,0 +1,153 @@
+// What an arena costs in driver calls, in memory above the live bytes, and in bookkeeping.
+#include <malloc.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "gpu/memory/driver_side.hpp"
+#include "support/any_arena.hpp"
+#include "support/csv.hpp"
+
+using namespace support;
+
+namespace {
+
+struct operation {
+  bool frees;
+  std::size_t id;
+  std::size_t bytes;
+};
+
+struct trace {
+  std::vector<operation> operations;
+  std::size_t peak_live = 0;
+
+  void replay(any_arena& arena, CUstream on = nullptr) const {
+    std::vector<void*> blocks(operations.size());
+    for (const operation& each : operations) {
+      if (each.frees) {
+        arena.deallocate(blocks[each.id], each.bytes, on);
+      } else {
+        blocks[each.id] = arena.allocate(each.bytes, on);
+      }
+    }
+  }
+};
+
+/// `name` is a file in REINS_DATA_DIR.
+trace read_trace(const std::string& name) {
+  trace read;
+  std::size_t live = 0;
+  for (const csv_row& row : read_data(name)) {
+    const operation each{row.at("op") == "free", std::stoul(row.at("id")),
+                         std::stoul(row.at("bytes"))};
+    read.operations.push_back(each);
+    live = each.frees ? live - each.bytes : live + each.bytes;
+    read.peak_live = std::max(read.peak_live, live);
+  }
+  return read;
+}
+
+/// A forward pass that saves activations of many sizes, and a backward pass that frees them.
+trace training_step() {
+  trace step;
+  constexpr std::size_t layers = 40;
+  const auto size_of = [](std::size_t id) {
+    return 1 + id * 2654435761U % (id % 3 == 0 ? 9 * mib : 5000);
+  };
+  const auto add = [&](bool frees, std::size_t id) {
+    step.operations.push_back({frees, id, size_of(id)});
+  };
+  for (std::size_t i = 0; i < layers; ++i) {
+    add(false, layers + i);
+    add(false, i);
+    add(true, layers + i);
+  }
+  for (std::size_t i = layers; i-- > 0;) {
+    add(false, 2 * layers + i);
+    add(true, i);
+    add(true, 2 * layers + i);
+  }
+  return step;
+}
+
+/// What the heap has handed out, or 0 under a sanitizer, which has its own.
+std::size_t heap_bytes() {
+  const struct mallinfo2 heap = mallinfo2();
+  return heap.uordblks + heap.hblkhd;
+}
+
+}  // namespace
+
+TEST_CASE("a repeating step makes no driver call once it is warm") {
+  on_both_devices("count=1", [] {
+    const trace step = training_step();
+    const stream created;
+    for (const growth grows : {growth::on_demand, growth::preallocate}) {
+      for (CUstream on : {CUstream{}, CUstream{created}, per_thread_stream()}) {
+        const arena_ptr arena = make_arena(backend::gpu, 256 * mib, grows);
+        arena->allocate(3 * mib);  // The weights, which were loaded on the default stream.
+        for (int i = 0; i < 2; ++i) step.replay(*arena, on);
+        const long before = driver_calls();
+        for (int i = 0; i < 3; ++i) step.replay(*arena, on);
+        CAPTURE(grows, on);
+        CHECK(driver_calls() == before);
+      }
+    }
+  });
+}
+
+TEST_CASE("each real trace fits 1.02 times its peak, growing from nothing", "[tensorflow#6111]") {
+  for (const char* const name :
+       {"hta_timeline", "lm_train_ctx1024", "lm_train_ctx128", "lm_varlen_spliced",
+        "opt_zo_finetune", "resnet50_v100", "somas_pangu_2.6b"}) {
+    const std::string file = std::string("traces/") + name + ".csv";
+    if (!open_data(file).is_open()) return;
+    on_stand_in("count=1;gpu0.total_mib=40000", {"TRACE=" + file}, [&] {
+      const trace real = read_trace(file);
+      const std::size_t limit = real.peak_live + real.peak_live / 50;
+      const arena_ptr arena = make_arena(backend::gpu, limit);
+      CHECK_NOTHROW(real.replay(*arena));
+      CHECK(arena->stats().peak_live == real.peak_live);
+      CHECK(peak_on(0) <= limit);
+    });
+  }
+}
+
+TEST_CASE("bookkeeping grows with blocks and not with bytes, and is all of the heap's growth") {
+  const auto bookkeeping = [](std::size_t blocks, std::size_t bytes) {
+    const std::size_t before = heap_bytes();
+    const arena_ptr arena = make_arena(backend::host, 1024 * mib);
+    for (std::size_t i = 0; i < blocks; ++i) arena->allocate(bytes);
+    CHECK(heap_bytes() <= before + arena->stats().bookkeeping + 64 * kib);
+    return arena->stats().bookkeeping;
+  };
+  CHECK(bookkeeping(500, mib) <= bookkeeping(500, 64) + 4 * kib);
+  CHECK(bookkeeping(50'000, 64) <= 200 * std::size_t{50'000});
+}
+
+TEST_CASE("a stream for each request grows neither bookkeeping nor memory without bound") {
+  on_both_drivers([] {
+    const work_kernel kernel;
+    for (const bool retires : {false, true}) {
+      const arena_ptr arena = make_arena(backend::gpu, growth::on_demand, {});
+      arena->allocate(mib);
+      const auto serve = [&](std::size_t requests) {
+        for (std::size_t i = 0; i < requests; ++i) {
+          const stream own;
+          const std::size_t bytes = 1 + i * 40503 % mib;
+          void* const block = arena->allocate(bytes, own);
+          kernel.enqueue(own, std::chrono::microseconds(20));
+          if (i % 3 == 0) arena->used_on(block, nullptr);
+          arena->deallocate(block, bytes, own);
+          if (retires) arena->retire(own);
+        }
+      };
+      serve(1500);
+      CAPTURE(retires);
+      CHECK(arena->stats().bookkeeping < 2 * mib);
+      CHECK(live("events") < 300);
+      CHECK(peak_on(0) <= 4 * mib);
+    }
+  });
+}
