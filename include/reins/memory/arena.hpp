@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "../core/report.hpp"
-#include "../detail/arena/engine.hpp"
+#include "../detail/arena/arena_impl.hpp"
 #include "../detail/arena/out_of_memory_hook.hpp"
 #include "../detail/os/bits.hpp"
 #include "../detail/os/native_thread.hpp"

@@ -8,8 +8,8 @@
 #include <type_traits>
 #include <utility>
 
-#include "../detail/core/count.hpp"
 #include "../core/error.hpp"
+#include "../detail/core/count.hpp"
 #include "../detail/driver/cuda_abi.hpp"
 #include "options.hpp"
 

@@ -8,10 +8,10 @@
 #include <string>
 #include <type_traits>
 
+#include "../detail/arena/backend.hpp"
+#include "../detail/arena/backends/cuda_range.hpp"
+#include "../detail/arena/backends/cuda_sync.hpp"
 #include "../detail/arena/blocks.hpp"
-#include "../detail/arena/cuda_order.hpp"
-#include "../detail/arena/cuda_range.hpp"
-#include "../detail/arena/source.hpp"
 #include "../gpu/holding.hpp"
 #include "../gpu/index.hpp"
 

@@ -15,7 +15,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "../detail/arena/source.hpp"
+#include "../detail/arena/backend.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {

@@ -8,8 +8,8 @@
 #include <string>
 #include <type_traits>
 
+#include "../detail/arena/backend.hpp"
 #include "../detail/arena/blocks.hpp"
-#include "../detail/arena/source.hpp"
 #include "../detail/os/pages.hpp"
 #include "../detail/os/ram.hpp"
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <type_traits>
 
-#include "../detail/arena/cuda_order.hpp"
+#include "../detail/arena/backends/cuda_sync.hpp"
 #include "../gpu/index.hpp"
 #include "host_memory.hpp"
 

@@ -5,8 +5,8 @@
 #include <cstdint>
 
 #include "blocks.hpp"
-#include "free_lists.hpp"
 #include "live_table.hpp"
+#include "size_bins.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {

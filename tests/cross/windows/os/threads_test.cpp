@@ -3,7 +3,7 @@
 #include <set>
 #include <thread>
 
-#include <reins/detail/arena/lane.hpp>
+#include <reins/detail/arena/stream_free_list.hpp>
 
 #include "support/catch.hpp"
 

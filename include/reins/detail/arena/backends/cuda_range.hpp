@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "cuda_order.hpp"
-#include "source.hpp"
+#include "../backend.hpp"
+#include "cuda_sync.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {

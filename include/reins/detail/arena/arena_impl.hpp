@@ -9,9 +9,9 @@
 #include "../../core/report.hpp"
 #include "../../memory/stats.hpp"
 #include "../os/bits.hpp"
-#include "chunk_store.hpp"
-#include "range_store.hpp"
-#include "wording.hpp"
+#include "chunk_backing.hpp"
+#include "mapped_backing.hpp"
+#include "messages.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {

@@ -7,8 +7,8 @@
 #include <memory>
 #include <utility>
 
-#include "granules.hpp"
-#include "store.hpp"
+#include "backing.hpp"
+#include "granule_map.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {

@@ -12,11 +12,11 @@
 #include <vector>
 
 #include "../../core/error.hpp"
-#include "graph_list.hpp"
+#include "backend.hpp"
+#include "graph_pools.hpp"
 #include "heap.hpp"
-#include "holds.hpp"
-#include "lane.hpp"
-#include "source.hpp"
+#include "pending_events.hpp"
+#include "stream_free_list.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {

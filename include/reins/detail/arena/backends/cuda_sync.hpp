@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "../../gpu/start.hpp"
-#include "source.hpp"
+#include "../../../gpu/start.hpp"
+#include "../backend.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {

@@ -11,8 +11,8 @@
 #include "../../core/report.hpp"
 #include "../../core/size.hpp"
 #include "../../memory/limit.hpp"
+#include "backend.hpp"
 #include "blocks.hpp"
-#include "source.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "store.hpp"
+#include "backing.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "../os/bits.hpp"
+#include "backend.hpp"
 #include "blocks.hpp"
-#include "source.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {

@@ -9,8 +9,8 @@
 #include "../../core/size.hpp"
 #include "../../memory/stats.hpp"
 #include "../os/platform.hpp"
-#include "quota.hpp"
-#include "source.hpp"
+#include "backend.hpp"
+#include "budget.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {

@@ -4,10 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "backend.hpp"
+#include "budget.hpp"
 #include "heap.hpp"
-#include "lanes.hpp"
-#include "quota.hpp"
-#include "source.hpp"
+#include "stream_free_lists.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {

@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "backend.hpp"
 #include "heap.hpp"
-#include "source.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
