@@ -4,6 +4,7 @@
 #include "core/wait.hpp"
 #include "gpu/devices.hpp"
 #include "gpu/driver.hpp"
+#include "gpu/driver_guard.hpp"
 #include "gpu/holding.hpp"
 #include "gpu/locate.hpp"
 #include "gpu/start.hpp"

@@ -37,12 +37,15 @@ class limits {
     if (disabled()) return;
     detail::cpu_waits cpu_waits;
     detail::gpu_waits gpu_waits;
-    run<detail::declaring, detail::implying, detail::checking, detail::dividing, stage::relaunch,
-        detail::binding, detail::leasing, stage::masks, stage::environment, stage::runtimes,
-        stage::driver, stage::memory>(policies..., cpu_waits, gpu_waits);
+    using detail::adjusting;
+    using detail::applying;
+    run<detail::declaring, adjusting<before::checks>, detail::checking, adjusting<before::relaunch>,
+        applying<stage::relaunch>, adjusting<before::masks>, applying<stage::masks>,
+        applying<stage::environment>, applying<stage::runtimes>, applying<stage::driver>,
+        applying<stage::memory>>(policies..., cpu_waits, gpu_waits);
     budget_ = context_.plan_.threads.value_or(0);
     enforce();
-    run<stage::permanent>(policies..., gpu_waits);
+    run<applying<stage::permanent>>(policies..., gpu_waits);
     enforce();
   }
 
@@ -61,15 +64,16 @@ class limits {
   }
 
   /// The GPU to compute on, if any is visible: the rank's own under `per_rank`, and otherwise 0.
-  [[nodiscard]] cuda_index gpu() const { return cuda_index{context_.plan_.sharing.own_gpu}; }
+  [[nodiscard]] cuda_index gpu() const { return cuda_index{context_.plan_.gpu}; }
 
   /// Under `fair_share`, takes up a new share if rivals have come or gone, as refresh() does.
   /// Returns threads(). Call it between steps, on the thread that computes and outside any parallel
   /// region. After its first moments it looks ten times a second, and otherwise reads the clock.
   int rebalance() {
     const std::scoped_lock lock(mutex_);
-    const detail::sharing& sharing = context_.plan_.sharing;
-    if (sharing.is_stale != nullptr && sharing.is_stale(sharing.share)) apply_again();
+    bool stale = false;
+    for (const auto& needs_refresh : context_.rebalance_) stale = needs_refresh() || stale;
+    if (stale) apply_again();
     return threads();
   }
 
@@ -87,7 +91,7 @@ class limits {
   void adopt_thread(Integer sharers = 1) const {
     const int count = detail::checked_count(sharers, "adopt_thread's number of sharers");
     const std::scoped_lock lock(mutex_);
-    context_.run(context::event::adopt, count);
+    call_each(context_.adopt_, count);
   }
 
  private:
@@ -101,8 +105,15 @@ class limits {
     (detail::run_step<Step>(policies, context_.plan_, context_), ...);
   }
 
+  /// Callbacks that are added meanwhile wait for the next time.
+  template <class Callbacks, class Argument>
+  static void call_each(const Callbacks& callbacks, Argument& argument) {
+    auto next = callbacks.begin();
+    for (auto left = callbacks.size(); left > 0; --left) (*next++)(argument);
+  }
+
   void apply_again() {
-    context_.run(context::event::refresh);
+    call_each(context_.refresh_, context_);
     budget_ = context_.plan_.threads.value_or(0);
     enforce();
   }
@@ -131,7 +142,14 @@ class limits {
 
   std::atomic<int> budget_{0};  ///< 0 for none.
   mutable std::mutex mutex_;
-  mutable context context_;  ///< Changed only under mutex_, once made.
+  context context_;  ///< Changed only under mutex_, once made.
 };
+
+/// For policies: sets a variable until `limits` ends, or unsets it if there is no value. Under
+/// `guest` it does nothing and returns false. Like setenv, it races with getenv on other threads.
+inline bool set_variable(context& context, const std::string& name,
+                         const std::optional<std::string>& value) {
+  return detail::override_variable(context, name, value);
+}
 
 REINS_NAMESPACE_END

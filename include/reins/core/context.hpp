@@ -1,6 +1,10 @@
 // What a policy is handed while it applies itself.
 #pragma once
 
+#include <functional>
+#include <list>
+#include <memory>
+#include <type_traits>
 #include <utility>
 
 #include "plan.hpp"
@@ -10,7 +14,8 @@ REINS_NAMESPACE_BEGIN
 
 class limits;
 
-/// Lives as long as its `limits`. The policy does not, so a callback must own what it uses.
+/// Lives as long as its `limits`. The policy does not, so a callback must own what it uses, or use
+/// a value that is published in the plan. Callbacks may be move-only.
 class context {
  public:
   context(const context&) = delete;
@@ -24,85 +29,67 @@ class context {
   /// exception is dropped and the rest still run.
   template <class Undo>
   void on_undo(Undo undo) {
-    add<event::undo>(std::move(undo));
+    undo_.emplace_back(copyable(std::move(undo)));
   }
 
-  /// `refresh(context&)` runs in limits::refresh().
+  /// `refresh(context&)` runs in limits::refresh(), the oldest first.
   template <class Refresh>
   void on_refresh(Refresh refresh) {
-    add<event::refresh>(std::move(refresh));
+    refresh_.emplace_back(copyable(std::move(refresh)));
+  }
+
+  /// `needs_refresh()` runs in limits::rebalance(), which refreshes if it returns true. Training
+  /// loops call that at every step, so it must be quick.
+  template <class NeedsRefresh>
+  void on_rebalance(NeedsRefresh needs_refresh) {
+    rebalance_.emplace_back(copyable(std::move(needs_refresh)));
   }
 
   /// `adopt(int sharers)` runs on each thread that calls limits::adopt_thread().
   template <class Adopt>
   void on_adopt_thread(Adopt adopt) {
-    add<event::adopt>(std::move(adopt));
+    adopt_.emplace_back(copyable(std::move(adopt)));
   }
 
  private:
   friend class limits;
 
-  enum class event { undo, refresh, adopt };
-
-  // Not std::function, whose header and three signatures are an eighth of reins' compile time.
-  // They form a list, since a vector of unique_ptr would be another fiftieth.
-  struct hook {
-    hook() = default;
-    hook(const hook&) = delete;
-    hook& operator=(const hook&) = delete;
-    virtual ~hook() = default;
-    virtual void run(event what, context& owner, int sharers) = 0;
-
-    hook* older = nullptr;
-    hook* newer = nullptr;
-  };
-
-  template <event When, class Callback>
-  struct hook_for final : hook {
-    explicit hook_for(Callback&& moved) : callback(std::move(moved)) {}
-
-    void run(event what, [[maybe_unused]] context& owner, [[maybe_unused]] int sharers) override {
-      if (what != When) return;
-      if constexpr (When == event::undo) callback();
-      if constexpr (When == event::refresh) callback(owner);
-      if constexpr (When == event::adopt) callback(sharers);
-    }
-
-    Callback callback;
-  };
-
   context() = default;
 
   ~context() {
-    while (newest_ != nullptr) {
+    // Cleared first, so that what callbacks share is released right after its undo.
+    refresh_.clear();
+    rebalance_.clear();
+    adopt_.clear();
+    while (!undo_.empty()) {
+      const std::function<void()> undo = std::move(undo_.back());
+      undo_.pop_back();
       try {
-        newest_->run(event::undo, *this, 0);
+        undo();
       } catch (...) {  // NOLINT(bugprone-empty-catch): a destructor has nobody to tell
       }
-      delete std::exchange(newest_, newest_->older);
     }
   }
 
-  template <event When, class Callback>
-  void add(Callback callback) {
-    hook* const added = new hook_for<When, Callback>(std::move(callback));
-    added->older = newest_;
-    (newest_ != nullptr ? newest_->newer : oldest_) = added;
-    newest_ = added;
-  }
-
-  /// The oldest first. A callback may add others, which wait for the next time.
-  void run(event what, int sharers = 0) {
-    const hook* const last = newest_;
-    for (hook* each = oldest_; each != nullptr; each = each == last ? nullptr : each->newer) {
-      each->run(what, *this, sharers);
+  /// std::function needs a callable that can be copied.
+  template <class Callback>
+  static auto copyable(Callback callback) {
+    if constexpr (std::is_trivially_copy_constructible_v<Callback>) {
+      return callback;
+    } else {
+      return [shared = std::make_shared<Callback>(std::move(callback))](auto&&... arguments) {
+        return (*shared)(arguments...);
+      };
     }
   }
 
   reins::plan plan_;
   reins::report report_;
-  hook* oldest_ = nullptr;
-  hook* newest_ = nullptr;
+  // Lists, because a callback may add another while it runs.
+  std::list<std::function<void()>> undo_;
+  std::list<std::function<void(context&)>> refresh_;
+  std::list<std::function<bool()>> rebalance_;
+  std::list<std::function<void(int)>> adopt_;
 };
 
 REINS_NAMESPACE_END

@@ -1,14 +1,14 @@
 // Everything that the policies of one `limits` ask for, gathered before anything is applied.
 #pragma once
 
+#include <any>
 #include <chrono>
-#include <cstddef>
+#include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include "../detail/core/driver_guard.hpp"
-#include "../detail/core/sharing.hpp"
 #include "error.hpp"
 
 REINS_NAMESPACE_BEGIN
@@ -22,34 +22,89 @@ struct wait_setting {
   std::chrono::microseconds spin;
 };
 
+/// What the `cpu_threads` policy asked for.
+enum class thread_request {
+  none,       ///< There is no such policy.
+  available,  ///< `cpu_threads{}`
+  number,     ///< `cpu_threads{n}`
+};
+
+/// Policies talk to each other through the plan: through its fields, and through values of their
+/// own types, with publish() and find(). It lives as long as its `limits`.
 class plan {
  public:
-  std::optional<int> threads;  ///< The budget, already clamped to what is available.
+  std::optional<int> threads;  ///< The thread budget, already clamped to what is available.
+  thread_request threads_asked = thread_request::none;
+  std::string threads_lowered_by;   ///< Why the budget is less than was asked, if it is.
+  bool threads_may_change = false;  ///< A refresh may change the budget, down to 1.
+  std::vector<int> bound_cpus;      ///< The CPUs that a rank is bound to. Empty if it is not bound.
+  std::vector<int> capped_cpus;     ///< The CPUs for `hard_cap`. If empty, `hard_cap` chooses them.
+  int gpu = 0;                      ///< The GPU to compute on, as CUDA numbers it.
+  bool hides_all_gpus = false;
   std::optional<wait_setting> wait;
   bool relaunch = false;
   bool hard_cap = false;
   bool guest = false;
   bool strict = false;
-  detail::driver_guard driver_guard;  ///< Not public.
-  detail::sharing sharing;            ///< Not public.
 
-  /// Says that `request` decides `topic`. Throws invalid_request if a different one does already.
+  /// Records that `request` decides `topic`. Throws invalid_request if a different request already
+  /// decides it.
   void claim(const std::string& topic, const std::string& request) {
-    for (std::size_t i = 0; i < topics_.size(); ++i) {
-      if (topics_[i] == topic && requests_[i] != request) throw clash(requests_[i], request, topic);
+    for (const topic_claim& earlier : claims_) {
+      if (earlier.topic == topic && earlier.request != request) throw clash(earlier, request);
     }
-    topics_.push_back(topic);
-    requests_.push_back(request);
+    claims_.push_back({topic, request});
+  }
+
+  /// Lowers the thread budget to `ceiling`, unless it is that low already. The report names
+  /// `cause`.
+  void lower_threads(int ceiling, const std::string& cause) {
+    if (ceiling < 1) {
+      throw invalid_request(cause + " lowers the thread budget to " + std::to_string(ceiling) +
+                            ": it must be at least 1");
+    }
+    if (threads && *threads <= ceiling) return;
+    threads = ceiling;
+    threads_lowered_by = cause;
+  }
+
+  /// Constructs a `T` that other policies can find(). A plan holds one value of each type: if it
+  /// has a `T` already, that one is returned. The reference stays valid until every undo has run.
+  template <class T, class... Arguments>
+  T& publish(Arguments&&... arguments) {
+    if (T* const earlier = find<T>()) return *earlier;
+    const auto value = std::make_shared<T>(std::forward<Arguments>(arguments)...);
+    published_.emplace_back(value);
+    return *value;
+  }
+
+  /// The `T` that a policy has published, or null.
+  template <class T>
+  [[nodiscard]] const T* find() const {
+    for (const std::any& each : published_) {
+      if (const auto* value = std::any_cast<std::shared_ptr<T>>(&each)) return value->get();
+    }
+    return nullptr;
+  }
+
+  template <class T>
+  [[nodiscard]] T* find() {
+    return const_cast<T*>(std::as_const(*this).template find<T>());
   }
 
  private:
-  static invalid_request clash(const std::string& one, const std::string& other,
-                               const std::string& topic) {
-    return invalid_request(one + " and " + other + " both decide " + topic + ": keep one");
+  struct topic_claim {
+    std::string topic;
+    std::string request;
+  };
+
+  static invalid_request clash(const topic_claim& earlier, const std::string& request) {
+    return invalid_request(earlier.request + " and " + request + " both decide " + earlier.topic +
+                           ": keep one");
   }
 
-  std::vector<std::string> topics_;
-  std::vector<std::string> requests_;  ///< For each of topics_.
+  std::vector<topic_claim> claims_;
+  std::vector<std::any> published_;  ///< Each holds a std::shared_ptr, so values never move.
 };
 
 REINS_NAMESPACE_END

@@ -25,15 +25,15 @@ cpu_set choose_cpus(const cpu_set& allowed, int count, int start, const CoreOf& 
 }
 
 inline cpu_set cap_for(const plan& plan, const cpu_set& allowed) {
-  if (!plan.sharing.capped.empty()) return cpu_set(plan.sharing.capped);
+  if (!plan.capped_cpus.empty()) return cpu_set(plan.capped_cpus);
   const int count = plan.threads.value_or(1);
   return choose_cpus(cpus_for_a_cap(allowed, count), count, current_cpu(), &core_of);
 }
 
 /// The affinity, once a rank has been bound to its part.
 inline std::optional<cpu_set> allowed_cpus(const plan& plan) {
-  if (plan.sharing.part.empty()) return inherited_affinity();
-  return cpu_set(plan.sharing.part);
+  if (plan.bound_cpus.empty()) return inherited_affinity();
+  return cpu_set(plan.bound_cpus);
 }
 
 /// Holds every thread of the process inside a set of CPUs.
@@ -46,7 +46,7 @@ class confinement {
   /// Takes the cap that a new share brings. apply() then moves the threads.
   void follow(const plan& plan) {
     const int count = plan.threads.value_or(1);
-    if (plan.sharing.capped.empty() && count == cap_.size()) return;
+    if (plan.capped_cpus.empty() && count == cap_.size()) return;
     cpu_set cap = cap_for(plan, inherited_);
     if (cap == cap_) return;
     release();
@@ -157,7 +157,7 @@ inline void leave_affinity_to_the_cap(context& context) {
   for (const found_runtime& each : find_openmp_runtimes()) {
     if (each.openmp()->known_threads() > 0) return;
   }
-  set_variable(context, "KMP_AFFINITY", "disabled");
+  override_variable(context, "KMP_AFFINITY", "disabled");
 }
 
 }  // namespace detail
@@ -185,7 +185,7 @@ struct hard_cap {
            detail::on_linux ? "limit the job with a cgroup" : "leave hard_cap out on this system"});
       return;
     }
-    if (context.plan().sharing.elastic) detail::leave_affinity_to_the_cap(context);
+    if (context.plan().threads_may_change) detail::leave_affinity_to_the_cap(context);
     const auto held = std::make_shared<detail::confinement>(
         "hard cap", detail::cap_for(context.plan(), *inherited), *inherited);
     context.on_undo([held] { held->release(); });

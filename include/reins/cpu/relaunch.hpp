@@ -28,12 +28,12 @@ inline relaunch_needs find_relaunch_needs(const std::vector<found_runtime>& runt
   relaunch_needs needs;
   // What is read at load cannot follow a share, so it gets the least that a share can become. The
   // new run learns from the ceiling how far it may grow.
-  const std::optional<int> threads = plan.sharing.elastic ? 1 : plan.threads;
+  const std::optional<int> threads = plan.threads_may_change ? 1 : plan.threads;
   if (threads) needs.variables = thread_variables(*threads);
-  if (plan.sharing.elastic) {
+  if (plan.threads_may_change) {
     needs.variables.push_back({ceiling_variable, std::to_string(plan.threads.value_or(1))});
   }
-  const int part = static_cast<int>(plan.sharing.part.size());
+  const int part = static_cast<int>(plan.bound_cpus.size());
   const int confined_to = plan.hard_cap ? threads.value_or(1) : part > 0 ? part : cpus_inherited;
   const processor_speed speed = plan.wait ? measure_processor() : processor_speed{};
   if (plan.wait) {

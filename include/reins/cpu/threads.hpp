@@ -33,8 +33,8 @@ class cpu_threads {
     const detail::budget budget =
         detail::decide_budget(asked_, allowance_, detail::environment::current());
     plan.threads = budget.threads;
-    plan.sharing.asked = asked_.value_or(0);
-    plan.sharing.lowered_by = budget.lowered_by;
+    plan.threads_asked = asked_ ? thread_request::number : thread_request::available;
+    plan.threads_lowered_by = budget.lowered_by;
   }
 
   void apply(stage::environment, context& context) {
@@ -42,7 +42,7 @@ class cpu_threads {
     report_budget(context, asked_);
     tuner_ = detail::tuner::start<detail::budget_tuner>(context);
     detail::export_variables(context, "threads", variables(context.plan().threads.value_or(1)));
-    if (context.plan().sharing.elastic) follow_share(context);
+    if (context.plan().threads_may_change) follow_share(context);
   }
 
   void apply(stage::runtimes, context& context) { tuner_->install(context); }
@@ -97,7 +97,7 @@ class cpu_threads {
   }
 
   static void report_budget(context& context, std::optional<int> asked) {
-    const std::string& cause = context.plan().sharing.lowered_by;
+    const std::string& cause = context.plan().threads_lowered_by;
     context.report({"budget", "threads", asked ? std::to_string(*asked) : "all available",
                     std::to_string(context.plan().threads.value_or(1)) +
                         (cause.empty() ? "" : ", lowered by " + cause)});

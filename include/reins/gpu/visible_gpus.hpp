@@ -1,7 +1,7 @@
 // The policy that chooses which GPUs CUDA sees.
 #pragma once
 
-#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -9,7 +9,7 @@
 
 #include "../core/policy.hpp"
 #include "../detail/core/count.hpp"
-#include "../detail/mask/mask_in_force.hpp"
+#include "../detail/mask/gpu_choice.hpp"
 #include "../detail/mask/request.hpp"
 #include "driver.hpp"
 #include "index.hpp"
@@ -71,28 +71,24 @@ class visible_gpus {
   /// Whether it hides every GPU, however that was spelt.
   [[nodiscard]] bool is_none() const { return request_.is_none(); }
 
-  void declare(plan& plan) const {
+  void declare(plan& plan) {
     plan.claim("which GPUs are visible", "visible_gpus{" + request_.text() + '}');
-    plan.driver_guard.no_gpu_wanted = is_none();
+    plan.hides_all_gpus = is_none();
+    if (plan.find<detail::gpu_choice>() != nullptr) return;  // The same request, written twice.
+    choice_ = &plan.publish<detail::gpu_choice>(request_);
   }
 
-  void check(const plan& plan) {
-    if (plan.sharing.mask != nullptr) return;  // The same request, written twice.
-    decided_ = std::make_shared<detail::mask_in_force>(request_, plan.driver_guard);
-    plan.sharing.mask = decided_.get();
+  void check(const plan& plan) const {
+    if (choice_ != nullptr) choice_->resolve(plan);
   }
 
-  void apply(stage::masks, context& context) {
-    if (!decided_) return;
-    const auto mask = std::static_pointer_cast<detail::mask_in_force>(decided_);
-    mask->install(context);
-    context.on_refresh([mask](reins::context& owner) { mask->verify(owner); });
+  void apply(stage::masks, context& context) const {
+    if (choice_ != nullptr) choice_->install(context);
   }
 
-  /// A later step may have started CUDA.
-  void apply(stage::permanent, context& context) {
-    if (!decided_ || detail::started_driver() == nullptr) return;
-    static_cast<detail::mask_in_force*>(decided_.get())->verify(context);
+  /// Verifies again, because a later stage may have started CUDA.
+  void apply(stage::permanent, context& context) const {
+    if (choice_ != nullptr && detail::started_driver() != nullptr) choice_->verify(context);
   }
 
  private:
@@ -111,7 +107,14 @@ class visible_gpus {
   }
 
   detail::gpu_request request_;
-  std::shared_ptr<void> decided_;  ///< A mask_in_force.
+  detail::gpu_choice* choice_ = nullptr;  ///< Owned by the plan.
 };
+
+/// For policies, from stage::masks on: the GPUs that this process is to compute on, as
+/// `visible_gpus`, `per_rank` and `fair_share` chose them. No value if no policy chose any.
+[[nodiscard]] inline std::optional<std::vector<visible_gpu>> chosen_gpus(const plan& plan) {
+  if (const auto* choice = plan.find<detail::gpu_choice>()) return choice->own();
+  return std::nullopt;
+}
 
 REINS_NAMESPACE_END

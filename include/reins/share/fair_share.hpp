@@ -1,7 +1,6 @@
 // The policy under which jobs on one machine split its CPUs and pick different GPUs.
 #pragma once
 
-#include <memory>
 #include <string>
 #include <utility>
 
@@ -9,7 +8,7 @@
 #include "../core/policy.hpp"
 #include "../cpu/relaunch.hpp"
 #include "../detail/share/implied_budget.hpp"
-#include "../detail/share/share_in_force.hpp"
+#include "../detail/share/lease_holder.hpp"
 #include "leases.hpp"
 
 REINS_NAMESPACE_BEGIN
@@ -45,25 +44,23 @@ class fair_share {
                "fair_share{" + folder_ + '}' + suffixes[static_cast<int>(term_)]);
   }
 
-  /// Not public, like the other overloads.
-  void settle(detail::implying, plan& plan, context&) {
+  void adjust(before::checks, plan& plan, context&) {
     budget_.imply(plan);
     // A relaunch has put 1 there, and the most that the job may take in REINS_THREADS.
     if (detail::was_relaunched() && detail::get_variable(detail::ceiling_variable)) {
       detail::ignore_openmp_default(plan);
     }
-    plan.sharing.elastic = term_ == detail::lease_term::while_limits_live;
+    plan.threads_may_change = term_ == detail::lease_term::while_limits_live;
   }
 
-  void settle(detail::leasing, plan& plan, context& context) {
-    using share = detail::share_in_force;
-    if (plan.sharing.share != nullptr) return;  // The same request, written twice.
-    const auto held = std::make_shared<share>(detail::share_folder::find(folder_), term_, plan);
-    context.on_undo([held] { held->leave(); });
-    context.on_refresh([held](reins::context& later) { held->refresh(later); });
-    plan.sharing.share = held.get();
-    plan.sharing.is_stale = [](void* self) { return static_cast<share*>(self)->is_stale(); };
-    held->join(context);
+  void adjust(before::masks, plan& plan, context& context) const {
+    if (plan.find<detail::lease_holder>() != nullptr) return;  // The same request, written twice.
+    auto& lease =
+        plan.publish<detail::lease_holder>(detail::share_folder::find(folder_), term_, plan);
+    context.on_undo([&lease] { lease.leave(); });
+    context.on_refresh([&lease](reins::context& later) { lease.refresh(later); });
+    context.on_rebalance([&lease] { return lease.is_stale(); });
+    lease.join(context);
   }
 
   void apply(stage::environment stage, context& context) { budget_.apply(stage, context); }

@@ -1,11 +1,9 @@
 // The policy that gives each of a launcher's ranks its part of the node.
 #pragma once
 
-#include <memory>
-
 #include "../core/policy.hpp"
 #include "../detail/share/implied_budget.hpp"
-#include "../detail/share/rank_in_force.hpp"
+#include "../detail/share/rank_placement.hpp"
 #include "launchers.hpp"
 
 REINS_NAMESPACE_BEGIN
@@ -33,10 +31,8 @@ class per_rank {
     plan.claim("what a rank sees", hide_others_ ? "per_rank{}" : "per_rank::all_visible()");
   }
 
-  /// Not public, like the other overloads.
-  void settle(detail::implying, plan& plan, context& context) {
-    if (plan.sharing.has_rank) return;  // The same request, written twice.
-    plan.sharing.has_rank = true;
+  void adjust(before::checks, plan& plan, context& context) {
+    if (plan.find<detail::rank_placement>() != nullptr) return;  // The same request, twice.
     budget_.imply(plan);
     const auto rank = find_local_rank();
     if (!rank) {
@@ -48,19 +44,19 @@ class per_rank {
         detail::get_variable("OMP_NUM_THREADS") == "1") {
       detail::ignore_openmp_default(plan);
     }
-    held_ = std::make_shared<detail::rank_in_force>(*rank, hide_others_, plan);
+    placement_ = &plan.publish<detail::rank_placement>(*rank, hide_others_, plan);
   }
 
-  void settle(detail::dividing, plan&, context&) {
-    if (held_) held().divide();
+  void adjust(before::relaunch, plan&, context&) {
+    if (placement_ != nullptr) placement_->divide();
   }
 
-  void settle(detail::binding, plan&, context& context) {
-    if (held_) held().bind(context);
+  void adjust(before::masks, plan&, context& context) {
+    if (placement_ != nullptr) placement_->bind(context);
   }
 
   void apply(stage::masks, context& context) {
-    if (held_) held().show_gpu(context);
+    if (placement_ != nullptr) placement_->show_gpu(context);
   }
 
   void apply(stage::environment stage, context& context) { budget_.apply(stage, context); }
@@ -69,17 +65,13 @@ class per_rank {
 
   void apply(stage::permanent stage, context& context) {
     budget_.apply(stage, context);
-    if (held_) held().verify(context);
+    if (placement_ != nullptr) placement_->verify(context);
   }
 
  private:
-  [[nodiscard]] detail::rank_in_force& held() const {
-    return *static_cast<detail::rank_in_force*>(held_.get());
-  }
-
   bool hide_others_ = true;
   detail::implied_budget budget_;
-  std::shared_ptr<void> held_;
+  detail::rank_placement* placement_ = nullptr;  ///< Owned by the plan. Null with no launcher.
 };
 
 REINS_NAMESPACE_END

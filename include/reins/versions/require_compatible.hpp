@@ -11,6 +11,7 @@
 
 #include "../core/policy.hpp"
 #include "../gpu/driver.hpp"
+#include "../gpu/driver_guard.hpp"
 #include "diagnose.hpp"
 #include "probe.hpp"
 
@@ -24,9 +25,7 @@ class incompatible_gpu : public gpu_error {
         findings_(std::make_shared<std::vector<finding>>(findings)) {}
 
   /// The errors, and then the warnings and notes.
-  [[nodiscard]] const std::vector<finding>& findings() const noexcept {
-    return *static_cast<const std::vector<finding>*>(findings_.get());
-  }
+  [[nodiscard]] const std::vector<finding>& findings() const noexcept { return *findings_; }
 
  private:
   static std::string message(const std::vector<finding>& findings) {
@@ -39,7 +38,8 @@ class incompatible_gpu : public gpu_error {
     return text;
   }
 
-  std::shared_ptr<void> findings_;  ///< Shared, since copying an exception must not throw.
+  std::shared_ptr<const std::vector<finding>>
+      findings_;  ///< Shared, since copying an exception must not throw.
 };
 
 /// Diagnoses the driver, the GPUs that the mask shows and this program, and throws incompatible_gpu
@@ -74,20 +74,16 @@ class require_compatible {
     plan.claim("how the GPU is checked", "require_compatible{" +
                                              detail::decimal(deadline_.count()) + " s}" +
                                              (or_cpu_ ? ".or_cpu()" : ""));
-    plan.driver_guard.policy = this;
-    plan.driver_guard.try_first = [](const void* policy, detail::driver_trial trial) {
-      static_cast<const require_compatible*>(policy)->require_answer(trial);
-    };
+    plan.publish<driver_guard>(
+        driver_guard{[copy = *this](driver_trial trial) { copy.require_answer(trial); }});
   }
 
   /// The first stage after the masks, and before any in which a policy calls a library.
   void apply(stage::environment, context& context) const {
-    if (context.plan().driver_guard.no_gpu_wanted ||
-        detail::get_variable(detail::mask_variable) == "-1") {
+    if (context.plan().hides_all_gpus || detail::get_variable(detail::mask_variable) == "-1") {
       return context.report({subject, "", "", "not checked, since no GPU is wanted"});
     }
-    const snapshot taken =
-        snapshot_of(detail::ask_driver(detail::driver_trial::start_masked, deadline_));
+    const snapshot taken = snapshot_of(detail::ask_driver(driver_trial::start_masked, deadline_));
     const std::vector<finding> findings = diagnose(taken);
     const bool on_cpu = or_cpu_ && offers_no_gpu(taken, findings);
     for (const finding& each : findings) {
@@ -116,7 +112,7 @@ class require_compatible {
   }
 
   /// For a policy that is about to call the driver, or NVML, in this process.
-  void require_answer(detail::driver_trial trial) const {
+  void require_answer(driver_trial trial) const {
     const auto failed = [](detail::child_state state) {
       return state == detail::child_state::hung || state == detail::child_state::crashed;
     };

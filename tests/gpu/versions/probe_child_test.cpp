@@ -25,7 +25,7 @@ namespace {
 /// How CUDA started, without take_snapshot's reading of files.
 cuda_start start_within(std::chrono::milliseconds deadline) {
   namespace detail = reins::detail;
-  return detail::driver_from(detail::ask_driver(detail::driver_trial::start_unmasked, deadline))
+  return detail::driver_from(detail::ask_driver(reins::driver_trial::start_unmasked, deadline))
       .start;
 }
 

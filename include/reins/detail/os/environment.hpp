@@ -83,21 +83,19 @@ class environment {
   std::string block_ = std::string(1, '\0');  ///< The entries, with a null before and after each.
 };
 
-}  // namespace detail
-
-/// For policies: sets a variable, or with no value unsets it, until `limits` ends. Under `guest`
-/// it does nothing and returns false. Like setenv, it races with getenv on other threads.
-inline bool set_variable(context& context, const std::string& name,
-                         const std::optional<std::string>& value) {
+/// Implements reins::set_variable.
+inline bool override_variable(context& context, const std::string& name,
+                              const std::optional<std::string>& value) {
   if (context.plan().guest) return false;
-  const std::optional<std::string> before = detail::get_variable(name);
+  const std::optional<std::string> before = get_variable(name);
   // On Windows, a C runtime's copy may still differ.
-  if (before == value && !detail::on_windows) return true;
+  if (before == value && !on_windows) return true;
   context.on_undo([name, value, before] {
-    if (detail::get_variable(name) == value) detail::write_variable(name, before);
+    if (get_variable(name) == value) write_variable(name, before);
   });
-  detail::write_variable(name, value);
+  write_variable(name, value);
   return true;
 }
 
+}  // namespace detail
 REINS_NAMESPACE_END

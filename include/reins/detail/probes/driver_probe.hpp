@@ -9,10 +9,10 @@
 #include <string_view>
 #include <vector>
 
+#include "../../gpu/driver_guard.hpp"
 #include "../../gpu/view.hpp"
 #include "../../versions/snapshot.hpp"
 #include "../binary/nvidia_library.hpp"
-#include "../core/driver_guard.hpp"
 #include "../core/text.hpp"
 #include "../os/child.hpp"
 #include "../os/environment.hpp"

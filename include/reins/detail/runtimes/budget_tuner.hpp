@@ -50,7 +50,7 @@ class budget_tuner final : public tuner {
  public:
   /// They cannot follow a share, so under one they get the least that it can become.
   void set_pools_once(context& context) {
-    const int count = context.plan().sharing.elastic ? 1 : budget_;
+    const int count = context.plan().threads_may_change ? 1 : budget_;
     for (const found_runtime& each : runtimes()) each.runtime->set_threads_once(count, context);
   }
 

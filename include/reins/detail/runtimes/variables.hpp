@@ -74,7 +74,7 @@ inline void export_variables(context& context, const char* setting,
                     outcome::note, "call refresh() after loading a library"});
     return;
   }
-  for (const variable& each : variables) set_variable(context, each.name, each.value);
+  for (const variable& each : variables) override_variable(context, each.name, each.value);
   context.report(
       {"environment", setting, "", assignments(variables), reach::children, outcome::held});
 }

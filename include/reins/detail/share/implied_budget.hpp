@@ -2,7 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 
 #include "../../core/policy.hpp"
 #include "../../cpu/threads.hpp"
@@ -14,7 +13,7 @@ namespace detail {
 class implied_budget {
  public:
   void imply(plan& plan) {
-    if (plan.sharing.asked) return;
+    if (plan.threads_asked != thread_request::none) return;
     if (plan.threads) own_ = cpu_threads{*plan.threads};  // A user's own policy has set it.
     own_.declare(plan);
     implied_ = true;
@@ -32,18 +31,12 @@ class implied_budget {
 
 /// Decides the budget again, where OMP_NUM_THREADS is not the user's wish.
 inline void ignore_openmp_default(plan& plan) {
-  if (plan.sharing.asked != 0) return;
+  if (plan.threads_asked != thread_request::available) return;
   environment variables = environment::current();
   variables.set({"OMP_NUM_THREADS", std::nullopt});
   const budget decided = decide_budget(std::nullopt, available_cpus(), variables);
   plan.threads = decided.threads;
-  plan.sharing.lowered_by = decided.lowered_by;
-}
-
-inline void lower_budget(plan& plan, int ceiling, const std::string& cause) {
-  if (plan.threads && *plan.threads <= ceiling) return;
-  plan.threads = ceiling;
-  plan.sharing.lowered_by = cause;
+  plan.threads_lowered_by = decided.lowered_by;
 }
 
 }  // namespace detail

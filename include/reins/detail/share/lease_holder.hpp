@@ -11,7 +11,7 @@
 #include "../../core/context.hpp"
 #include "../../cpu/hard_cap.hpp"
 #include "../../share/leases.hpp"
-#include "../mask/mask_in_force.hpp"
+#include "../mask/gpu_choice.hpp"
 #include "../os/cpu_quota.hpp"
 #include "../os/process.hpp"
 #include "../os/topology.hpp"
@@ -26,14 +26,14 @@ inline constexpr const char* lease_variable = "REINS_LEASE";
 
 enum class lease_term { while_limits_live, across_exec, none };
 
-class share_in_force {
+class lease_holder {
  public:
   /// `plan` must outlive this, and holds the most that the job may take.
-  share_in_force(share_folder folder, lease_term term, plan& plan)
+  lease_holder(share_folder folder, lease_term term, plan& plan)
       : folder_(std::move(folder)),
         term_(term),
         plan_(plan),
-        ceiling_{plan.threads.value_or(1), plan.sharing.lowered_by} {
+        ceiling_{plan.threads.value_or(1), plan.threads_lowered_by} {
     own_.machine = machine_identity();
     own_.since = std::chrono::system_clock::now().time_since_epoch() / std::chrono::microseconds(1);
     own_.claim.wanted = own_.threads = ceiling_.threads;
@@ -49,14 +49,14 @@ class share_in_force {
     }
   }
 
-  share_in_force(const share_in_force&) = delete;
-  share_in_force& operator=(const share_in_force&) = delete;
-  ~share_in_force() = default;
+  lease_holder(const lease_holder&) = delete;
+  lease_holder& operator=(const lease_holder&) = delete;
+  ~lease_holder() = default;
 
   /// Chooses the GPUs and the first share. Jobs do that in turn, so each sees what the last chose.
   void join(context& context) {
-    auto* const mask = static_cast<mask_in_force*>(plan_.sharing.mask);
-    if (mask != nullptr) mask->identify(plan_.driver_guard);
+    auto* const mask = plan_.find<gpu_choice>();
+    if (mask != nullptr) mask->identify(plan_);
 
     lock_folder folder = folder_.open();
     const bool out_of_turn =
@@ -69,7 +69,7 @@ class share_in_force {
     if (own_.fixed && !file_.name().empty()) {
       // Whatever it does not use is left to the others.
       own_.claim.wanted = own_.threads;
-      if (!plan_.sharing.capped.empty()) own_.claim.allowed = cpu_set(plan_.sharing.capped);
+      if (!plan_.capped_cpus.empty()) own_.claim.allowed = cpu_set(plan_.capped_cpus);
       publish();
     }
     if (out_of_turn) {
@@ -78,7 +78,7 @@ class share_in_force {
                       "started at the same moment can have chosen alike"});
     }
     // A lease that is taken later has a name of its own, and is found by its holder.
-    if (!file_.name().empty()) set_variable(context, lease_variable, file_.name());
+    if (!file_.name().empty()) override_variable(context, lease_variable, file_.name());
   }
 
   [[nodiscard]] bool is_stale() {
@@ -137,7 +137,7 @@ class share_in_force {
     return {};
   }
 
-  void choose_gpus(mask_in_force& mask, const lease_records& leases, context& context) {
+  void choose_gpus(gpu_choice& mask, const lease_records& leases, context& context) {
     std::vector<std::string> leased;
     for (const lease_record& each : leases) {
       if (each.name == parent_) continue;
@@ -263,9 +263,9 @@ class share_in_force {
 
   void take_up(standing now, context& context) {
     plan_.threads = ceiling_.threads;
-    plan_.sharing.lowered_by = ceiling_.lowered_by;
-    lower_budget(plan_, now.threads, "the fair share");
-    plan_.sharing.capped = now.capped;
+    plan_.threads_lowered_by = ceiling_.lowered_by;
+    plan_.lower_threads(now.threads, "the fair share");
+    plan_.capped_cpus = now.capped;
     context.report(now.line);
     if (now.excess != taken_.excess) {
       context.report({"fair share", "rivals", "",

@@ -9,6 +9,7 @@
 
 #include "../../core/context.hpp"
 #include "../../gpu/driver.hpp"
+#include "../../gpu/driver_guard.hpp"
 #include "../../gpu/view.hpp"
 #include "../os/environment.hpp"
 #include "selection.hpp"
@@ -16,13 +17,17 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-class mask_in_force {
+/// Published in the plan, so that `per_rank` and `fair_share` can refine the choice before the mask
+/// is written.
+class gpu_choice {
  public:
-  /// Reads the machine and selects, or throws. It changes nothing.
-  mask_in_force(gpu_request request, const driver_guard& guard) : request_(std::move(request)) {
+  explicit gpu_choice(gpu_request request) : request_(std::move(request)) {}
+
+  /// Reads the machine and selects, or throws. It changes nothing, and must be called first.
+  void resolve(const plan& plan) {
     machine_.mask = get_variable(mask_variable);
     if (request_.is_none()) return;
-    guard.run(driver_trial::load);
+    try_driver_first(plan, driver_trial::load);
     machine_.list = list_gpus();
     machine_.view = current_gpu_view(machine_.list);
     if (request_.what == gpu_request::kind::all && !machine_.list.complete &&
@@ -30,7 +35,7 @@ class mask_in_force {
       request_.smi_order = false;  // There is nothing to put in order.
     }
     if (needs_probe(request_, machine_)) {
-      guard.run(driver_trial::start_masked);
+      try_driver_first(plan, driver_trial::start_masked);
       machine_.view = probe_gpu_view(machine_.list);
     }
     select();
@@ -58,13 +63,13 @@ class mask_in_force {
   // Each of these selects again, and must come before install().
 
   /// Has a child ask CUDA, where nothing else tells which GPUs were chosen.
-  void identify(const driver_guard& guard) {
-    if (!gpu_view{pool_}.settled()) ask_cuda(guard);
+  void identify(const plan& plan) {
+    if (!gpu_view{pool_}.settled()) ask_cuda(plan);
   }
 
-  void ask_cuda(const driver_guard& guard) {
+  void ask_cuda(const plan& plan) {
     if (!machine_.list.complete || machine_.view.settled()) return;
-    guard.run(driver_trial::start_masked);
+    try_driver_first(plan, driver_trial::start_masked);
     machine_.view = probe_gpu_view(machine_.list);
     select();
   }
@@ -100,10 +105,11 @@ class mask_in_force {
     }
     // Written too late, it would only make the variable lie about this process.
     if (!keeps_mask() && started_driver() == nullptr) {
-      if (chosen_.needs_pci_order) set_variable(context, order_variable, pci_order);
-      set_variable(context, mask_variable, chosen_.mask());
+      if (chosen_.needs_pci_order) override_variable(context, order_variable, pci_order);
+      override_variable(context, mask_variable, chosen_.mask());
     }
     verify(context);
+    context.on_refresh([this](reins::context& later) { verify(later); });
   }
 
   /// Reads back from CUDA if it has started, and otherwise from the variables.

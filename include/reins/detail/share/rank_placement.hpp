@@ -11,7 +11,7 @@
 #include "../../core/context.hpp"
 #include "../../cpu/hard_cap.hpp"
 #include "../../share/launchers.hpp"
-#include "../mask/mask_in_force.hpp"
+#include "../mask/gpu_choice.hpp"
 #include "../os/other_processes.hpp"
 #include "../os/topology.hpp"
 #include "implied_budget.hpp"
@@ -24,16 +24,16 @@ namespace detail {
 inline constexpr const char* rank_variable = "REINS_RANK";
 inline constexpr const char* own_gpu_variable = "REINS_GPU";
 
-class rank_in_force {
+class rank_placement {
  public:
-  rank_in_force(local_rank rank, bool hide_others, plan& plan)
+  rank_placement(local_rank rank, bool hide_others, plan& plan)
       : rank_(std::move(rank)), hide_others_(hide_others), plan_(plan) {}
 
   /// Decides, and changes nothing but the plan.
   void divide() {
     if (rank_.count == 1) return;
-    if (inherits() && plan_.sharing.mask == nullptr) {
-      plan_.sharing.own_gpu = parse_index(variables_[own_gpu_variable]).value_or(0);
+    if (inherits() && plan_.find<gpu_choice>() == nullptr) {
+      plan_.gpu = parse_index(variables_[own_gpu_variable]).value_or(0);
     } else {
       divide_gpus();  // A new choice is made alike by every rank, and so is still to be divided.
     }
@@ -44,10 +44,10 @@ class rank_in_force {
     context.report({"rank", "", "",
                     name() + (inherits() ? ", inside the part that it was given already" : "")});
     if (inherits() || rank_.count == 1) return;
-    set_variable(context, rank_variable, name());
+    override_variable(context, rank_variable, name());
     context.report(cpu_line_);
-    if (plan_.sharing.part.empty()) return;
-    const auto held = std::make_shared<confinement>("rank", cpu_set(plan_.sharing.part), affinity_);
+    if (plan_.bound_cpus.empty()) return;
+    const auto held = std::make_shared<confinement>("rank", cpu_set(plan_.bound_cpus), affinity_);
     context.on_undo([held] { held->release(); });
     context.on_refresh([held](reins::context& later) { held->apply(later); });
     held->apply(context);
@@ -62,14 +62,11 @@ class rank_in_force {
       context.report(line);
       return;
     }
-    if (implied_mask_) {
-      mask_->install(context);
-      context.on_refresh([mask = implied_mask_](reins::context& later) { mask->verify(later); });
-    }
+    if (implied_mask_) mask_->install(context);
     // Where the mask cannot be written, the ranks can still keep to different GPUs.
-    plan_.sharing.own_gpu = mask_->own_index(!plan_.guest && started_driver() == nullptr);
-    const std::string index = std::to_string(plan_.sharing.own_gpu);
-    set_variable(context, own_gpu_variable, index);
+    plan_.gpu = mask_->own_index(!plan_.guest && started_driver() == nullptr);
+    const std::string index = std::to_string(plan_.gpu);
+    override_variable(context, own_gpu_variable, index);
 
     const gpu_machine& machine = mask_->machine();
     const std::size_t gpus = mask_->pool().size();
@@ -109,16 +106,16 @@ class rank_in_force {
   }
 
   void divide_gpus() {
-    if (plan_.sharing.mask == nullptr) {
-      implied_mask_ =
-          std::make_shared<mask_in_force>(gpu_request{gpu_request::kind::all}, plan_.driver_guard);
-      plan_.sharing.mask = implied_mask_.get();
+    mask_ = plan_.find<gpu_choice>();
+    if (mask_ == nullptr) {
+      implied_mask_ = true;
+      mask_ = &plan_.publish<gpu_choice>(gpu_request{gpu_request::kind::all});
+      mask_->resolve(plan_);
     }
-    mask_ = static_cast<mask_in_force*>(plan_.sharing.mask);
     if (mask_->own().empty() || bound_by_slurm()) return;
     mask_->divide(rank_.index, rank_.count, hide_others_);
     // A guest writes no mask, so it must find a GPU that was named by its UUID in CUDA's own order.
-    if (plan_.guest && !mask_->request().by_index_alone()) mask_->ask_cuda(plan_.driver_guard);
+    if (plan_.guest && !mask_->request().by_index_alone()) mask_->ask_cuda(plan_);
 
     const gpu_machine& machine = mask_->machine();
     if (!has_near_and_far_cpus(machine.list)) return;
@@ -126,7 +123,7 @@ class rank_in_force {
     const bool may_reorder = implied_mask_ && !machine.mask && !plan_.guest &&
                              started_driver() == nullptr && is_countable(machine.list);
     if (may_reorder && !machine.view.settled()) mask_->put_in_smi_order();
-    mask_->identify(plan_.driver_guard);
+    mask_->identify(plan_);
     const std::vector<visible_gpu>& pool = mask_->pool();
     const bool automatic = mask_->request().what == gpu_request::kind::least_busy;
     for (int rank = 0; rank < rank_.count && !pool.empty(); ++rank) {
@@ -165,7 +162,7 @@ class rank_in_force {
       // Only where all of the node's ranks are here is each one's GPU known.
       if (sharers.count != rank_.count) near_.clear();
       const cpu_set part = split_cores(cores_in(affinity_), near_, *sharers.index, sharers.count);
-      plan_.sharing.part = part.cpus();
+      plan_.bound_cpus = part.cpus();
       cpu_line_.actual = part.text() + ", of " + affinity_.text();
       if (!near_.empty()) {
         cpu_line_.actual +=
@@ -189,8 +186,8 @@ class rank_in_force {
       }
       cpus = cpus > sharers.count ? cpus / sharers.count : 1;
     }
-    lower_budget(plan_, cpus, "the rank's part");
-    lower_budget(plan_, part_of_allowance(available_cpus(), rank_), "the rank's part");
+    plan_.lower_threads(cpus, "the rank's part");
+    plan_.lower_threads(part_of_allowance(available_cpus(), rank_), "the rank's part");
   }
 
   local_rank rank_;
@@ -200,8 +197,8 @@ class rank_in_force {
   cpu_set affinity_;
   std::vector<cpu_set> near_;  ///< For each rank, the CPUs near its GPU. Empty where all are alike.
   report_line cpu_line_{"rank", "CPUs"};
-  std::shared_ptr<mask_in_force> implied_mask_;  ///< Where there is no `visible_gpus`.
-  mask_in_force* mask_ = nullptr;
+  bool implied_mask_ = false;  ///< There is no `visible_gpus`, so this installs mask_.
+  gpu_choice* mask_ = nullptr;
 };
 
 }  // namespace detail
