@@ -6,11 +6,9 @@
 #include <string>
 
 #include "../core/size.hpp"
-#include "../detail/os/gpu_host.hpp"
-#include "../detail/os/process.hpp"
+#include "../detail/driver/contexts.hpp"
+#include "../detail/driver/process_memory.hpp"
 #include "devices.hpp"
-#include "start.hpp"
-#include "view.hpp"
 
 REINS_NAMESPACE_BEGIN
 
@@ -29,20 +27,10 @@ struct gpu_holding {
 
 namespace detail {
 
-struct own_process {
-  std::uint32_t id;
-  bool has_host_ids;  ///< The driver lists processes by the ids that they have here.
-  bool has_context;   ///< On the GPU in question.
-};
-
 inline gpu_holding judge_holding(const gpu_info& gpu, const own_process& self) {
   if (!gpu.processes) return {answer::unknown, {}, "NVML does not list this GPU's processes"};
-  for (const gpu_process& process : *gpu.processes) {
-    // Under other ids, a match alone may be chance.
-    if (process.id == self.id && (self.has_host_ids || self.has_context)) {
-      return {answer::yes, process.bytes};
-    }
-  }
+  if (const gpu_process* own = find_own_entry(*gpu.processes, self))
+    return {answer::yes, own->bytes};
   if (self.has_context) {
     return {answer::unknown,
             {},
@@ -52,47 +40,6 @@ inline gpu_holding judge_holding(const gpu_info& gpu, const own_process& self) {
   if (self.has_host_ids) return {answer::no, {}, "NVML does not list this process there"};
   return {answer::unknown, {}, "in a container, NVML's process ids differ from ours"};
 }
-
-/// The bytes that this process holds on a GPU where it has a context. It keeps NVML started, so
-/// each reading is one call.
-class holding_meter {
- public:
-  holding_meter(const cu::functions& driver, cu::device device) {
-    if (!session_.problem().empty()) return;
-    const std::string uuid = device_uuid(driver, device);
-    const nvml::functions& api = session_.api();
-    const auto consider = [&](nvml::device each) {
-      if (has_uuid(session_.describe(each), uuid)) device_ = each;
-    };
-    unsigned count = 0;
-    api.device_count(&count);
-    for (unsigned i = 0; i < count && device_ == nullptr; ++i) {
-      nvml::device whole = nullptr;
-      if (api.device_at(i, &whole) != nvml::success) continue;
-      consider(whole);
-      unsigned slot_count = 0;
-      api.mig_slots(whole, &slot_count);
-      for (unsigned slot = 0; slot < slot_count && device_ == nullptr; ++slot) {
-        nvml::device instance = nullptr;
-        if (api.mig_at(whole, slot, &instance) == nvml::success) consider(instance);
-      }
-    }
-  }
-
-  [[nodiscard]] std::optional<std::uint64_t> read() const {
-    gpu_info gpu;
-    if (device_ != nullptr) gpu.processes = session_.processes(device_);
-    const own_process self{static_cast<std::uint32_t>(process_id()), has_host_process_ids(), true};
-    const gpu_holding found = judge_holding(gpu, self);
-    // Under other ids a lone process is this one, or an MPS server that holds at least as much.
-    const bool alone = gpu.processes && gpu.processes->size() == 1;
-    return found.holds != answer::yes && alone ? gpu.processes->front().bytes : found.bytes;
-  }
-
- private:
-  nvml_session session_;
-  nvml::device device_ = nullptr;
-};
 
 }  // namespace detail
 

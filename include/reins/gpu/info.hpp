@@ -1,6 +1,7 @@
 // What is known about a machine's GPUs, as plain values. No value, or an empty text, is unknown.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -69,6 +70,29 @@ struct gpu_list {
   bool complete = false;  ///< The machine has no others.
   std::string problem{};  ///< Why it is not complete.
   std::string driver_version{};
+};
+
+/// One device that a CUDA program sees.
+struct visible_gpu {
+  std::string entry{};  ///< How a mask names it: a plain index, or a UUID.
+  /// Which of gpu_list::gpus it is. No value where that cannot be known without asking CUDA.
+  std::optional<std::size_t> position{};
+};
+
+/// The devices that a CUDA program sees.
+struct gpu_view {
+  std::vector<visible_gpu> gpus{};  ///< gpus[i] is cuda_index{i}.
+  bool exact = true;                ///< If not, only CUDA can tell whether it shows just these.
+  /// Where the mask does not do what its author must have meant, or CUDA could not be asked.
+  std::vector<std::string> warnings{};
+
+  /// Whether it is exact, and each device is known.
+  [[nodiscard]] bool settled() const {
+    for (const visible_gpu& gpu : gpus) {
+      if (!gpu.position) return false;
+    }
+    return exact;
+  }
 };
 
 REINS_NAMESPACE_END

@@ -7,13 +7,14 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
-#include "../../gpu/driver.hpp"
 #include "../../gpu/info.hpp"
 #include "../core/text.hpp"
 #include "../core/version.hpp"
 #include "../os/shared_library.hpp"
+#include "loader.hpp"
 #include "nvml_abi.hpp"
 
 REINS_NAMESPACE_BEGIN
@@ -171,6 +172,30 @@ class nvml_session {
   std::string problem_;
   std::string version_;
 };
+
+/// Sets whether `gpu` is partitioned by MIG, and appends its instances to `instances`.
+inline void list_mig_instances(const nvml_session& session, nvml::device device, gpu_info& gpu,
+                               std::vector<gpu_info>& instances) {
+  const nvml::functions& api = session.api();
+  unsigned mode = 0;
+  unsigned pending = 0;
+  unsigned slot_count = 0;
+  gpu.partitioned =
+      api.mig_mode(device, &mode, &pending) == nvml::success && mode == nvml::mig_enabled;
+  if (!gpu.partitioned || api.mig_slots(device, &slot_count) != nvml::success) return;
+  for (unsigned slot = 0; slot < slot_count; ++slot) {
+    nvml::device handle = nullptr;
+    if (api.mig_at(device, slot, &handle) != nvml::success) continue;
+    gpu_info instance = session.describe(handle);
+    instance.index = gpu.index;
+    instance.pci_address = gpu.pci_address;
+    instance.capability = gpu.capability;
+    instance.mig = mig_slice{gpu.uuid, 0, 0};
+    api.gpu_instance(handle, &instance.mig->gpu_instance);
+    api.compute_instance(handle, &instance.mig->compute_instance);
+    instances.push_back(std::move(instance));
+  }
+}
 
 }  // namespace detail
 REINS_NAMESPACE_END

@@ -10,8 +10,8 @@
 
 #include "../../core/policy.hpp"
 #include "../../cpu/wait_in_force.hpp"
-#include "../../gpu/driver.hpp"
 #include "../os/gpu_host.hpp"
+#include "loader.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {

@@ -10,8 +10,9 @@
 
 #include "../../core/error.hpp"
 #include "../../core/size.hpp"
-#include "../../gpu/devices.hpp"
-#include "../../gpu/mask.hpp"
+#include "../../gpu/info.hpp"
+#include "mask_reader.hpp"
+#include "numbering.hpp"
 #include "request.hpp"
 
 REINS_NAMESPACE_BEGIN

@@ -10,13 +10,13 @@
 
 #include "../../core/context.hpp"
 #include "../../cpu/hard_cap.hpp"
-#include "../../share/leases.hpp"
 #include "../mask/gpu_choice.hpp"
 #include "../os/cpu_quota.hpp"
 #include "../os/process.hpp"
 #include "../os/topology.hpp"
 #include "division.hpp"
 #include "implied_budget.hpp"
+#include "lease_file.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {

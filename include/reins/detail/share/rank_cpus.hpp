@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "../../cpu/available.hpp"
-#include "../../share/launchers.hpp"
 #include "../os/affinity.hpp"
 #include "../os/environment.hpp"
+#include "launchers.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {

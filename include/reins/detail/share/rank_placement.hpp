@@ -10,11 +10,11 @@
 
 #include "../../core/context.hpp"
 #include "../../cpu/hard_cap.hpp"
-#include "../../share/launchers.hpp"
 #include "../mask/gpu_choice.hpp"
 #include "../os/other_processes.hpp"
 #include "../os/topology.hpp"
 #include "implied_budget.hpp"
+#include "launchers.hpp"
 #include "rank_cpus.hpp"
 
 REINS_NAMESPACE_BEGIN
