@@ -21,11 +21,12 @@
 
 REINS_NAMESPACE_BEGIN
 
-/// Keeps its policies in force while it lives. Make and destroy it on one thread, and before the
-/// program starts others, because it writes the environment.
+/// Applies its policies in the constructor and undoes them in the destructor. Construct and destroy
+/// it on the same thread. Construct it before starting other threads, because it writes the
+/// environment.
 ///
-/// Several may overlap. Each restores only what still has the value that it set, so they nest like
-/// scopes. See docs/reference/limits.md for those that end out of order.
+/// Several `limits` may exist at once. Each restores only the settings that still have the value it
+/// wrote, so they nest like scopes. See docs/reference/limits.md for those that end out of order.
 class limits {
  public:
   /// The order of the policies does not matter. If this throws, what it had applied is undone.
@@ -56,8 +57,8 @@ class limits {
   /// As of construction or the last refresh(), which must not run while this is being read.
   [[nodiscard]] const reins::report& report() const noexcept { return context_.report_; }
 
-  /// The thread budget, which under `fair_share` is the share last taken up. Without one, as under
-  /// REINS_DISABLE, the CPUs that are available. Thread-safe.
+  /// The thread budget. Under `fair_share` it is the current share. With no budget, as under
+  /// REINS_DISABLE, it is the number of available CPUs. Thread-safe.
   [[nodiscard]] int threads() const {
     const int budget = budget_;
     return budget > 0 ? budget : available_cpus().count;
@@ -66,9 +67,10 @@ class limits {
   /// The GPU to compute on, if any is visible: the rank's own under `per_rank`, and otherwise 0.
   [[nodiscard]] cuda_index gpu() const { return cuda_index{context_.plan_.gpu}; }
 
-  /// Under `fair_share`, takes up a new share if rivals have come or gone, as refresh() does.
+  /// Under `fair_share`, calls refresh() if other jobs have started or ended.
   /// Returns threads(). Call it between steps, on the thread that computes and outside any parallel
-  /// region. After its first moments it looks ten times a second, and otherwise reads the clock.
+  /// region. It reads the leases ten times a second, and more often just after the start. Other
+  /// calls only read the clock.
   int rebalance() {
     const std::scoped_lock lock(mutex_);
     bool stale = false;
@@ -77,16 +79,16 @@ class limits {
     return threads();
   }
 
-  /// Applies the settings again, to libraries loaded since as well, and brings the report up to
-  /// date. Under `strict` a shortfall throws limit_not_held, and the limits stay in force.
+  /// Applies the settings again, also to newly loaded libraries, and updates the report. Under
+  /// `strict` a shortfall throws limit_not_held, and the limits stay applied.
   void refresh() {
     const std::scoped_lock lock(mutex_);
     apply_again();
   }
 
-  /// Brings the calling thread under the settings that runtimes keep for each thread. Each calling
-  /// thread gets a team of its own, so where several compute at once, pass their number: each then
-  /// takes its share of the budget, and at least 1, until it calls refresh(). Thread-safe.
+  /// Applies the runtimes' per-thread settings to the calling thread. Each such thread gets its own
+  /// OpenMP team, so if several compute at once, pass their number. Each then gets that fraction of
+  /// the budget, at least 1, until it calls refresh(). Thread-safe.
   template <class Integer = int>
   void adopt_thread(Integer sharers = 1) const {
     const int count = detail::checked_count(sharers, "adopt_thread's number of sharers");
@@ -142,7 +144,7 @@ class limits {
 
   std::atomic<int> budget_{0};  ///< 0 for none.
   mutable std::mutex mutex_;
-  context context_;  ///< Changed only under mutex_, once made.
+  context context_;  ///< After construction, it changes only under mutex_.
 };
 
 /// For policies: sets a variable until `limits` ends, or unsets it if there is no value. Under

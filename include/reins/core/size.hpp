@@ -1,48 +1,16 @@
 // Sizes in bytes, as people write and read them.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <string>
 #include <string_view>
 
-#include "error.hpp"
 #include "../detail/core/text.hpp"
+#include "../detail/core/units.hpp"
+#include "error.hpp"
 
 REINS_NAMESPACE_BEGIN
-namespace detail {
-
-/// The bytes in `unit`, which is in lower case, or 0 if there is no such unit. "gb" is decimal, as
-/// in SI. A bare "g" is binary, as in Slurm, Docker and the JVM.
-inline std::uint64_t unit_bytes(std::string_view unit) {
-  if (unit == "b" || unit == "byte" || unit == "bytes") return 1;
-  const std::size_t power =
-      unit.empty() ? std::string_view::npos : std::string_view("kmgt").find(unit[0]);
-  if (power == std::string_view::npos) return 0;
-  const std::string_view rest = unit.substr(1);
-  if (rest != "b" && rest != "ib" && rest != "i" && !rest.empty()) return 0;
-  std::uint64_t bytes = 1;
-  for (std::size_t i = 0; i <= power; ++i) bytes *= rest == "b" ? 1000U : 1024U;
-  return bytes;
-}
-
-/// Digits with at most one point among them, whatever the locale. Negative if it is not that.
-inline long double parse_decimal(std::string_view text) {
-  long double digits = 0;
-  long double divisor = 1;
-  const std::size_t point = text.find('.');
-  if (text.empty() || text == ".") return -1;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (i == point) continue;
-    if (text[i] < '0' || text[i] > '9') return -1;
-    digits = digits * 10 + static_cast<long double>(text[i] - '0');
-    if (point != std::string_view::npos && i > point) divisor *= 10;
-  }
-  return digits / divisor;
-}
-
-}  // namespace detail
 
 /// "512 MiB" or "10.9 GiB": rounded to a tenth of the largest binary unit that fits.
 [[nodiscard]] inline std::string size_text(std::uint64_t bytes) {
@@ -68,7 +36,7 @@ inline long double parse_decimal(std::string_view text) {
   if (!(count >= 0) || detail::unit_bytes(unit) == 0) {
     throw invalid_request(detail::quote(text) + " is not a size: write one like 8GiB or 500 MB");
   }
-  // Half a byte, so that 0.1 GB is not a byte short.
+  // Rounds to the nearest byte, so that 0.1 GB does not come out one byte short.
   const long double bytes = count * static_cast<long double>(detail::unit_bytes(unit)) + 0.5L;
   if (bytes >= static_cast<long double>((std::numeric_limits<std::int64_t>::max)())) {
     throw invalid_request("the size " + detail::quote(text) + " is too large: keep it under 8 EiB");

@@ -36,10 +36,10 @@ inline void declare_wait(plan& plan, const std::string& name, wait_setting setti
 
 }  // namespace detail
 
-/// Spin across the gaps inside dense work, and sleep through longer waits.
+/// Spin briefly, which covers the gaps between parallel loops, and sleep through longer waits.
 class adaptive_wait {
  public:
-  /// Chosen from the curve in docs/benchmarks.md.
+  /// Chosen from the measurements in docs/benchmarks.md.
   static constexpr std::chrono::microseconds default_spin{500};
 
   constexpr adaptive_wait() = default;
@@ -62,7 +62,7 @@ class adaptive_wait {
   std::chrono::microseconds spin_ = default_spin;
 };
 
-/// Never sleep: the lowest latency, at a whole core for each idle worker.
+/// Never sleep: the lowest latency, but each idle worker keeps a core busy.
 struct spin_wait {
   [[nodiscard]] static constexpr wait_setting setting() {
     return {wait_mode::spin, detail::endless_spin};
@@ -70,7 +70,7 @@ struct spin_wait {
   static void declare(plan& plan) { detail::declare_wait(plan, "spin_wait", setting()); }
 };
 
-/// Sleep at once: no CPU while idle, at a wake-up for each parallel loop.
+/// Sleep at once: no CPU while idle, but each parallel loop pays for a wake-up.
 struct sleep_wait {
   [[nodiscard]] static constexpr wait_setting setting() {
     return {wait_mode::sleep, std::chrono::microseconds::zero()};  // nvcc drops a plain {}.

@@ -11,8 +11,8 @@
 
 REINS_NAMESPACE_BEGIN
 
-/// Every GPU of the machine, whatever the mask. One that is lost or forbidden is listed as such.
-/// Without a working NVML the list is empty, and says why. Thread-safe.
+/// Every GPU of the machine, whatever the mask. Lost and forbidden GPUs are listed too. Without a
+/// working NVML the list is empty, and `problem` says why. Thread-safe.
 [[nodiscard]] inline gpu_list list_gpus() {
   namespace nvml = detail::nvml;
   const detail::nvml_session session;

@@ -12,8 +12,8 @@ REINS_NAMESPACE_BEGIN
 enum class driver_state {
   missing,
   stub,  ///< The toolkit's placeholder for linking, which runs nothing.
-  /// Present. The driver answers alike before CUDA starts, after a start that found no GPU, and in
-  /// a child that was forked after it started.
+  /// The driver is present. It gives this same answer before CUDA starts, after a start that found
+  /// no GPU, and in a child that was forked after CUDA started.
   not_known_to_be_started,
   started,
 };
@@ -22,7 +22,7 @@ struct driver_info {
   driver_state state = driver_state::missing;
   std::string path{};     ///< The file that the loader chose, with links followed.
   int cuda_version = 0;   ///< The newest CUDA that it runs, as 12040 for 12.4. 0 is unknown.
-  std::string problem{};  ///< The loader's message, where it is missing.
+  std::string problem{};  ///< The loader's message, if the driver is missing.
 
   [[nodiscard]] bool usable() const {
     return state != driver_state::missing && state != driver_state::stub;

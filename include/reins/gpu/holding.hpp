@@ -16,8 +16,8 @@ enum class answer { no, yes, unknown };
 
 struct gpu_holding {
   answer holds = answer::unknown;
-  std::optional<std::uint64_t> bytes{};  ///< The context's own among them, where NVML tells.
-  std::string reason{};                  ///< For any answer but yes.
+  std::optional<std::uint64_t> bytes{};  ///< If NVML reports it. Includes the context.
+  std::string reason{};                  ///< Why the answer is not yes.
 
   [[nodiscard]] std::string text() const {
     if (holds == answer::yes) return bytes ? "yes, " + size_text(*bytes) : "yes";
@@ -43,8 +43,8 @@ inline gpu_holding judge_holding(const gpu_info& gpu, const own_process& self) {
 
 }  // namespace detail
 
-/// It does not start CUDA or make a context. Once CUDA has started, it throws invalid_request if
-/// there is no such GPU. Thread-safe.
+/// Whether this process holds memory on `gpu`. It does not start CUDA or make a context. Once CUDA
+/// has started, it throws invalid_request if there is no such GPU. Thread-safe.
 [[nodiscard]] inline gpu_holding holds_gpu_memory(cuda_index gpu) {
   namespace cu = detail::cu;
   const cu::functions* const driver = detail::started_driver();

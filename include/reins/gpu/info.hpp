@@ -16,7 +16,8 @@ struct compute_capability {
   int minor_version;
 };
 
-/// In bytes. What the driver reserves is neither free nor, from driver 510, used.
+/// In bytes. Memory that the driver reserves is not free. From driver 510 on, it is not used
+/// either.
 struct gpu_memory_use {
   std::uint64_t total;
   std::uint64_t free;
@@ -30,8 +31,8 @@ struct gpu_process {
 
 enum class gpu_access {
   shared,
-  exclusive,   ///< Its compute mode lets in one process at a time.
-  prohibited,  ///< Its compute mode lets in none, though CUDA counts it.
+  exclusive,   ///< The compute mode allows one process at a time.
+  prohibited,  ///< The compute mode allows no process. CUDA still counts the GPU.
   forbidden,   ///< This process may not open it, as under a cgroup. CUDA does not count it.
   lost,        ///< It has fallen off the bus, or does not answer.
 };
@@ -45,7 +46,7 @@ struct mig_slice {
 
 /// A GPU, or a MIG instance of one.
 struct gpu_info {
-  std::optional<nvml_index> index{};  ///< A MIG instance has its GPU's.
+  std::optional<nvml_index> index{};  ///< A MIG instance has the index of its GPU.
   /// The number that names it in CUDA_VISIBLE_DEVICES, under the present CUDA_DEVICE_ORDER.
   std::optional<int> mask_index{};
   std::string name{};
@@ -54,10 +55,10 @@ struct gpu_info {
   std::optional<compute_capability> capability{};
   std::optional<gpu_memory_use> memory{};
   std::optional<int> load{};  ///< The percentage of the last second or less that a kernel ran.
-  std::optional<std::vector<gpu_process>> processes{};  ///< Those with a CUDA context on it.
+  std::optional<std::vector<gpu_process>> processes{};  ///< Those with a CUDA context.
   gpu_access access = gpu_access::shared;
-  bool partitioned = false;        ///< MIG is on, so CUDA uses its instances in its place.
-  std::optional<mig_slice> mig{};  ///< It is an instance.
+  bool partitioned = false;        ///< MIG is on, so CUDA shows the instances instead.
+  std::optional<mig_slice> mig{};  ///< Set for a MIG instance.
 
   [[nodiscard]] bool reachable() const {
     return access != gpu_access::forbidden && access != gpu_access::lost;
@@ -67,8 +68,8 @@ struct gpu_info {
 struct gpu_list {
   /// In nvidia-smi's order, and then the MIG instances.
   std::vector<gpu_info> gpus{};
-  bool complete = false;  ///< The machine has no others.
-  std::string problem{};  ///< Why it is not complete.
+  bool complete = false;  ///< Whether these are all of the machine's GPUs.
+  std::string problem{};  ///< Why the list is not complete.
   std::string driver_version{};
 };
 
@@ -82,11 +83,11 @@ struct visible_gpu {
 /// The devices that a CUDA program sees.
 struct gpu_view {
   std::vector<visible_gpu> gpus{};  ///< gpus[i] is cuda_index{i}.
-  bool exact = true;                ///< If not, only CUDA can tell whether it shows just these.
-  /// Where the mask does not do what its author must have meant, or CUDA could not be asked.
+  bool exact = true;                ///< If false, CUDA may show other devices: ask it to be sure.
+  /// Likely mistakes in the mask, and failures to ask CUDA.
   std::vector<std::string> warnings{};
 
-  /// Whether it is exact, and each device is known.
+  /// Whether the view is exact and every device in it is identified.
   [[nodiscard]] bool settled() const {
     for (const visible_gpu& gpu : gpus) {
       if (!gpu.position) return false;

@@ -19,7 +19,7 @@ enum class memory_kind {
 
 struct memory_place {
   memory_kind kind = memory_kind::host;
-  std::optional<cuda_index> gpu{};  ///< For device memory, and the GPU that made managed memory.
+  std::optional<cuda_index> gpu{};  ///< The GPU that allocated device or managed memory.
 
   [[nodiscard]] std::string text() const {
     if (kind == memory_kind::host) return "host memory";
@@ -34,8 +34,8 @@ struct memory_place {
   friend bool operator!=(const memory_place& a, const memory_place& b) { return !(a == b); }
 };
 
-/// Asks the driver, and does not read the memory or start CUDA. Throws gpu_error if the driver has
-/// failed. Thread-safe.
+/// Asks the driver where `pointer` lives, without reading the memory or starting CUDA. Throws
+/// gpu_error if the driver has failed. Thread-safe.
 [[nodiscard]] inline memory_place locate(const void* pointer) {
   namespace cu = detail::cu;
   const cu::functions* const driver = detail::started_driver();

@@ -9,8 +9,8 @@
 
 REINS_NAMESPACE_BEGIN
 
-/// What CUDA shows on the machine `list` with CUDA_VISIBLE_DEVICES set to `mask`, or with no value
-/// unset. It reads nothing else.
+/// The GPUs that CUDA would show on a machine with `list`, if CUDA_VISIBLE_DEVICES were `mask`. No
+/// value means that the variable is unset. A pure function.
 [[nodiscard]] inline gpu_view read_gpu_mask(const std::optional<std::string>& mask,
                                             const gpu_list& list) {
   detail::mask_reader reader(list);

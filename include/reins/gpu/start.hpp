@@ -15,8 +15,9 @@
 REINS_NAMESPACE_BEGIN
 
 /// Starts CUDA once the mask is in place, so that the wait policy reaches each visible GPU before a
-/// framework uses one. It makes no context. Starting CUDA can hang, fixes the mask, and leaves it
-/// unusable in children that are forked later. No driver, or no GPU, is a note in the report.
+/// framework uses one. It makes no context. Starting CUDA can hang, fixes the mask, and leaves CUDA
+/// unusable in children that are forked later. A missing driver or GPU is only a note in the
+/// report.
 struct start_cuda {
   static void check(const plan& plan) {
     if (plan.guest) {
@@ -52,9 +53,9 @@ struct start_cuda {
   }
 };
 
-/// Starts CUDA, gives `gpu` the wait policy in force, and makes its primary context, the one that
-/// the runtime API uses, current on this thread. Destroy it on the same thread. If nothing else has
-/// used the GPU by then, that frees the context and all in it.
+/// Starts CUDA, applies the current wait policy to `gpu`, and makes the GPU's primary context (the
+/// one that the runtime API uses) current on this thread. Destroy it on the same thread. If nothing
+/// else has used the GPU, the destructor frees the context and everything in it.
 class gpu_context {
  public:
   /// Throws gpu_error if CUDA or the GPU does not work, and invalid_request if there is no such

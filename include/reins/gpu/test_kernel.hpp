@@ -19,8 +19,9 @@ struct kernel_result {
   [[nodiscard]] std::string text() const { return passed ? "passed" : "failed: " + problem; }
 };
 
-/// Starts CUDA, and uses the GPU's primary context, which it frees again unless something else has
-/// it. A missing or failing driver is a result; a GPU that CUDA does not show is invalid_request.
+/// Starts CUDA and runs a tiny kernel in the GPU's primary context. The context is freed afterwards
+/// unless something else holds it. A missing or failing driver is reported in the result. Throws
+/// invalid_request if CUDA does not show `gpu`.
 ///
 /// `timeout` bounds the kernel alone. Starting CUDA can hang, and loading and freeing the kernel
 /// may wait for the process's other work on that GPU.

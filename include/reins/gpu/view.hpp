@@ -13,9 +13,9 @@
 
 REINS_NAMESPACE_BEGIN
 
-/// What this process sees: CUDA's own answer if it has started, and otherwise a reading of the
-/// mask. `list` is from list_gpus(), and gains any device that only CUDA knows of. It starts
-/// nothing.
+/// The GPUs that this process sees: CUDA's own answer if CUDA has started, and otherwise what the
+/// mask implies. `list` comes from list_gpus(); devices that NVML did not list are appended to it.
+/// This does not start CUDA.
 [[nodiscard]] inline gpu_view current_gpu_view(gpu_list& list) {
   gpu_view read = read_gpu_mask(detail::get_variable(detail::mask_variable), list);
   if (detail::started_driver() != nullptr) {
@@ -25,10 +25,10 @@ REINS_NAMESPACE_BEGIN
   return read;
 }
 
-/// As current_gpu_view, but if that is not settled, a forked child starts CUDA and answers, so this
-/// process stays as it was. That takes as long as CUDA takes to start. If the child fails or
-/// outlasts `timeout`, the view is not exact, and gains a warning. Windows has no fork, so there it
-/// only gains a warning.
+/// Like current_gpu_view, but if that view is not settled, a forked child starts CUDA and reports
+/// what it sees. That takes as long as CUDA takes to start, and leaves this process unchanged. If
+/// the child fails or exceeds `timeout`, the view is not exact and has a warning. Windows has no
+/// fork, so there this only adds a warning.
 [[nodiscard]] inline gpu_view probe_gpu_view(
     gpu_list& list, std::chrono::milliseconds timeout = std::chrono::seconds(30)) {
   gpu_view view = current_gpu_view(list);

@@ -18,10 +18,10 @@ REINS_NAMESPACE_BEGIN
 
 /// Shows CUDA only the chosen GPUs, numbered from 0 in the order given. It selects inside an
 /// inherited CUDA_VISIBLE_DEVICES, so under "4,5" index 1 is that mask's 5. It does not start CUDA,
-/// and has to come before whatever does.
+/// and must be applied before CUDA starts.
 class visible_gpus {
  public:
-  /// Indices ("0,2", "0-3"), UUIDs or their starts ("GPU-b3", "MIG-d5"), nvidia-smi's numbers
+  /// Indices ("0,2", "0-3"), UUIDs or their prefixes ("GPU-b3", "MIG-d5"), nvidia-smi's numbers
   /// ("smi:1"), "all", "none", or "auto[:COUNT[:FREE]]" for least_busy. Blanks, quotes, brackets,
   /// a trailing comma and case do not matter. An empty text is "none", as it is to CUDA.
   explicit visible_gpus(std::string_view text) : request_(detail::parse_gpu_request(text)) {}
@@ -30,7 +30,8 @@ class visible_gpus {
       : visible_gpus(text != nullptr ? std::string_view(text)
                                      : throw invalid_request("visible_gpus got a null text")) {}
 
-  /// Each is an integer or a cuda_index, which count the inherited GPUs, or an nvml_index.
+  /// An integer or a cuda_index counts within the inherited mask. An nvml_index is nvidia-smi's
+  /// number.
   template <
       class First, class... Rest,
       class = std::enable_if_t<detail::is_integer<First> || std::is_same_v<First, cuda_index> ||
@@ -47,11 +48,11 @@ class visible_gpus {
 
   [[nodiscard]] static visible_gpus none() { return visible_gpus("none"); }
 
-  /// All that were inherited.
+  /// Every GPU in the inherited mask.
   [[nodiscard]] static visible_gpus all() { return visible_gpus("all"); }
 
-  /// The `count` with the lowest load, among those with `free_bytes` free. Jobs that start together
-  /// can choose alike, unless they run under `fair_share`.
+  /// The `count` GPUs with the lowest load, among those with `free_bytes` free. Jobs that start
+  /// together may choose the same GPUs, unless they run under `fair_share`.
   template <class Integer = int, class Bytes = int>
   [[nodiscard]] static visible_gpus least_busy(Integer count = 1, Bytes free_bytes = 0) {
     static_assert(detail::is_integer<Bytes>, "reins: give the free memory in whole bytes");
@@ -60,8 +61,8 @@ class visible_gpus {
         std::to_string(free_bytes) + 'B');
   }
 
-  /// The same request, with indices that count the inherited GPUs as nvidia-smi orders them and not
-  /// as CUDA does, which is fastest first. all() and least_busy() come out in that order.
+  /// The same request, with indices in nvidia-smi's order instead of CUDA's default order, fastest
+  /// first. The GPUs of all() and least_busy() are then numbered in that order too.
   [[nodiscard]] visible_gpus in_nvidia_smi_order() const {
     visible_gpus ordered = *this;
     ordered.request_.smi_order = true;

@@ -10,8 +10,8 @@
 
 REINS_NAMESPACE_BEGIN
 
-/// Stands for the wait policy of the living `limits`, or for adaptive_wait if there is none. It is
-/// read from REINS_WAIT, which a guest does not write.
+/// The wait policy of the current `limits`, or adaptive_wait if there is none. It is read from
+/// REINS_WAIT, so it does not see the policy of a `guest`, which writes no variables.
 struct current_wait {
   [[nodiscard]] static wait_setting setting() { return inherited_wait::setting(); }
 };
@@ -33,7 +33,7 @@ template <class Wait = current_wait>
   return detail::wait_for_gpu(stream, wait.setting(), timeout);
 }
 
-/// As wait_for_stream, for the work that `event` has recorded. Any event will do.
+/// Like wait_for_stream, for the work that `event` has recorded, whatever the event's flags.
 template <class Wait = current_wait, class = std::enable_if_t<detail::is_wait_policy<Wait>>>
 void wait_for_event(CUevent_st* event, Wait wait = {}) {
   detail::wait_for_gpu(event, wait.setting(), detail::endless_wait);

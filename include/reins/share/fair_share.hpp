@@ -14,19 +14,21 @@
 REINS_NAMESPACE_BEGIN
 
 /// Lowers the thread budget to this job's share of the CPUs, among the jobs that hold a lease in
-/// one folder. limits::rebalance() takes up a new share as they come and go. `cpu_threads` is the
-/// most that the job takes, and is implied. Under `hard_cap`, jobs get different CPUs. The GPUs of
-/// `visible_gpus` are leased too, and its automatic choice takes those with the fewest leases.
+/// one folder. limits::rebalance() updates the share as jobs start and end. `cpu_threads` is the
+/// upper bound, and `cpu_threads{}` is implied if there is none. Under `hard_cap`, jobs get
+/// different CPUs. The GPUs of `visible_gpus` are leased too, and least_busy() prefers those with
+/// the fewest leases.
 ///
-/// A lease is a locked file, so it ends with its process, however that ends. A descendant of a job
-/// is part of it, and takes none. If the folder cannot be used, the job does not share, and the
-/// report says so.
+/// A lease is a locked file, so it ends with its process, however that ends. A child process is
+/// part of its parent's job and takes no lease. If the folder cannot be used, the job does not
+/// share, and the report says so.
 class fair_share {
  public:
-  /// In REINS_SHARE_DIR, or else in a folder of this user's own.
+  /// Keeps leases in REINS_SHARE_DIR, or else in a private folder of this user's.
   fair_share() = default;
 
-  /// In `folder`, which must exist. Several users can share one: make it with `mkdir -m 1777`.
+  /// Keeps leases in `folder`, which must exist. To share it among users, make it with `mkdir -m
+  /// 1777`.
   explicit fair_share(std::string folder) : folder_(std::move(folder)) {
     if (folder_.empty()) throw invalid_request("fair_share got an empty name for its folder");
   }
@@ -35,7 +37,7 @@ class fair_share {
   /// that program ends, and the share stays what it was at the start.
   [[nodiscard]] fair_share across_exec() const { return with(detail::lease_term::across_exec); }
 
-  /// Takes the share and the GPUs that a new job would get now, and tells no rival of it.
+  /// Takes the share and the GPUs that a new job would get now, without telling other jobs.
   [[nodiscard]] fair_share without_lease() const { return with(detail::lease_term::none); }
 
   void declare(plan& plan) const {
@@ -46,7 +48,7 @@ class fair_share {
 
   void adjust(before::checks, plan& plan, context&) {
     budget_.imply(plan);
-    // A relaunch has put 1 there, and the most that the job may take in REINS_THREADS.
+    // A relaunch set OMP_NUM_THREADS to 1, and put the real upper bound in REINS_THREADS.
     if (detail::was_relaunched() && detail::get_variable(detail::ceiling_variable)) {
       detail::ignore_openmp_default(plan);
     }

@@ -8,8 +8,8 @@
 
 REINS_NAMESPACE_BEGIN
 
-/// No value outside a launcher. Under several, the innermost. Throws invalid_request if its
-/// variables contradict each other.
+/// This process's rank, or no value outside a launcher. Under nested launchers, the innermost one
+/// counts. Throws invalid_request if the launcher's variables contradict each other.
 [[nodiscard]] inline std::optional<local_rank> find_local_rank() {
   return detail::read_local_rank(detail::environment::current());
 }

@@ -11,9 +11,9 @@ REINS_NAMESPACE_BEGIN
 /// A job under `fair_share`. Its texts are plain ASCII with no control characters.
 struct lease {
   int pid = 0;                      ///< 0 where the job is outside this PID namespace.
-  int threads = 1;                  ///< The share that it last took up.
-  int wanted = 1;                   ///< The most that it would take.
-  std::string cpus{};               ///< Those that it may run on: "0-3,8".
+  int threads = 1;                  ///< Its current share.
+  int wanted = 1;                   ///< The most threads that it would use.
+  std::string cpus{};               ///< The CPUs that it may run on: "0-3,8".
   std::vector<std::string> gpus{};  ///< UUIDs.
   bool fixed = false;               ///< It keeps the share that it started with.
   bool stopped = false;             ///< By Ctrl-Z or SIGSTOP. Its CPUs go to the others meanwhile.

@@ -10,11 +10,12 @@ REINS_NAMESPACE_BEGIN
 
 /// Under torchrun, Slurm, Open MPI or MPICH, binds this rank to its part of the node's CPUs, near
 /// its GPU where the topology is known, and lowers the thread budget to that. `cpu_threads` is the
-/// most that a rank takes, and is implied. The rank's GPU is one of those that `visible_gpus`
-/// chooses, by default of all, and limits::gpu() gives its number.
+/// upper bound for one rank, and `cpu_threads{}` is implied if there is none. The ranks divide the
+/// GPUs that `visible_gpus` chooses, or else all GPUs. limits::gpu() gives the index of this
+/// rank's.
 ///
-/// What the launcher has divided, or a `per_rank` in an ancestor, is not divided again. With no
-/// launcher, or one rank on the node, it is the same as `cpu_threads{}`.
+/// CPUs and GPUs that the launcher or a parent process has already divided are not divided again.
+/// With no launcher, or one rank on the node, it is the same as `cpu_threads{}`.
 class per_rank {
  public:
   /// The rank sees only its own GPU, as GPU 0.
@@ -39,7 +40,7 @@ class per_rank {
       context.report({"rank", "", "", "no launcher's variables are set, so nothing is divided"});
       return;
     }
-    // torchrun puts 1 there where the user had nothing.
+    // torchrun sets OMP_NUM_THREADS=1 if the user left it unset.
     if (rank->count > 1 && detail::get_variable("TORCHELASTIC_RUN_ID") &&
         detail::get_variable("OMP_NUM_THREADS") == "1") {
       detail::ignore_openmp_default(plan);

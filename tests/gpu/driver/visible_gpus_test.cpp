@@ -71,7 +71,7 @@ TEST_CASE("a bad selection throws before anything is applied") {
 TEST_CASE("the report names each physical GPU, or says that it cannot yet") {
   on_stand_in(mixed, {}, [] {
     reins::limits limits{visible_gpus{0, 1}};
-    CHECK_THAT(gpu_line(limits, 0), containing("only CUDA knows"));
+    CHECK_THAT(gpu_line(limits, 0), containing("known once CUDA starts"));
     CHECK(cuda_shows() == "2 0");
     limits.refresh();
     CHECK(limits.report().all_held());

@@ -8,8 +8,8 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// Each wait that outlasts the policy's spin halves the next spin, and one that does not restores
-/// it. A floor keeps the shortest waits from ever paying for a wake-up.
+/// A wait that lasts longer than the policy's spin halves the next spin, and a shorter wait
+/// restores it. The spin never drops below 50 us, so very short waits never pay for a wake-up.
 class spin_budget {
  public:
   [[nodiscard]] std::chrono::microseconds next(const wait_setting& wait) const {

@@ -30,7 +30,7 @@ inline std::string_view trim(std::string_view text, std::string_view cut = blank
   return text.substr(first, text.find_last_not_of(cut) - first + 1);
 }
 
-/// Also drops the quotes that an env file or a container's manifest leaves round a value.
+/// Also drops the quotes that an env file or a container's manifest leaves around a value.
 inline std::string_view trim_value(std::string_view text) { return trim(text, " \t\r\n\"'"); }
 
 /// The non-empty pieces between any of `separators`.
@@ -58,7 +58,7 @@ inline std::string lower(std::string_view text) {
   return lowered;
 }
 
-/// A whole decimal number, with an optional sign and blanks round it.
+/// A whole decimal number, with an optional sign and blanks around it.
 inline std::optional<std::int64_t> parse_integer(std::string_view text) {
   text = trim(text);
   const bool negative = starts_with(text, "-");
@@ -142,7 +142,7 @@ inline std::string escape(std::string_view text, std::string_view also = "") {
 
 inline std::string json_string(std::string_view text) { return '"' + escape(text, "\"\\") + '"'; }
 
-/// Somebody else's text, cut short and made safe to show in a message.
+/// Quotes a user's text for a message: shortened, with control characters escaped.
 inline std::string quote(std::string_view text) {
   constexpr std::size_t longest = 60;
   return '"' + escape(text.substr(0, longest)) + (text.size() > longest ? "...\"" : "\"");

@@ -36,7 +36,7 @@ inline cu::device device_at(const cu::functions& driver, cuda_index gpu) {
   return device;
 }
 
-/// Whether anything in this process has made the GPU's primary context. It makes none.
+/// Whether this process has made the GPU's primary context. Asking does not make one.
 inline bool has_primary_context(const cu::functions& driver, cu::device device) {
   unsigned flags = 0;
   int active = 0;
@@ -86,7 +86,7 @@ class primary_context {
   [[nodiscard]] CUctx_st* handle() const { return context_; }
   [[nodiscard]] context_scope enter() const { return {driver_, context_}; }
 
-  /// Keeps it for good. Releasing a context waits for its work, which may never end.
+  /// Leaks the context. Releasing it would wait for its work, which may never end.
   void abandon() { context_ = nullptr; }
 
  private:

@@ -99,7 +99,7 @@ inline constexpr std::size_t per_thread_stream = 2;
 
 /// X(our name, the function, its symbol's suffix, the CUDA version of that ABI, parameters)
 ///
-/// A symbol keeps its ABI for good, while the plain name in cuda.h moves on to the newest.
+/// An exported symbol never changes its ABI, while cuda.h maps the plain name to the newest symbol.
 #define REINS_CUDA_FUNCTIONS(X)                                                              \
   X(init, cuInit, , 2000, (unsigned))                                                        \
   X(driver_version, cuDriverGetVersion, , 2020, (int*))                                      \
@@ -167,7 +167,7 @@ inline constexpr std::size_t per_thread_stream = 2;
 REINS_CUDA_CONSTANTS(REINS_CONSTANT)
 #undef REINS_CONSTANT
 
-/// One that the driver lacks returns needs_newer_driver.
+/// A function that the driver lacks returns needs_newer_driver.
 struct functions {
 #define REINS_FUNCTION(name, function, suffix, version, parameters) result(*name) parameters;
   REINS_CUDA_FUNCTIONS(REINS_FUNCTION)

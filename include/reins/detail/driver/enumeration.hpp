@@ -37,8 +37,8 @@ inline bool has_uuid(const gpu_info& gpu, std::string_view bare_uuid) {
   return gpu.uuid.size() > 4 && std::string_view(gpu.uuid).substr(4) == bare_uuid;
 }
 
-/// Starts CUDA. Its error code and then, for each device, a line of its UUID, PCI address, compute
-/// capability and name. Text, so that it can come from a child.
+/// Starts CUDA. Returns its error code, then one line for each device with its UUID, PCI address,
+/// compute capability and name. The result is text so that a child process can send it.
 inline std::string enumerate_devices() {
   const cu::functions& driver = *open_driver();
   int count = 0;
@@ -63,8 +63,8 @@ inline std::string enumerate_devices() {
   return std::to_string(code) + (code == cu::success ? lines : "");
 }
 
-/// The place in `list` of the device on one of enumerate_devices' lines. If NVML has not listed it,
-/// it is added.
+/// The position in `list` of the device that a line from enumerate_devices describes. A device that
+/// NVML did not list is appended.
 inline std::size_t place_device(std::string_view line, gpu_list& list) {
   const std::vector<std::string_view> fields = split(line, "\t");
   const std::string_view uuid = trim(fields.at(0));
@@ -82,8 +82,8 @@ inline std::size_t place_device(std::string_view line, gpu_list& list) {
   return list.gpus.size() - 1;
 }
 
-/// Puts what enumerate_devices answered in place of `read`, which came from the mask. An index is
-/// kept as a device's entry only if `indices_hold`: the mask is the one that CUDA read.
+/// Corrects `read`, the view that the mask implies, with `answer` from enumerate_devices.
+/// `indices_hold` says that CUDA started under the current mask. If not, devices are named by UUID.
 inline gpu_view settle_view(gpu_view read, std::string_view answer, gpu_list& list,
                             bool indices_hold) {
   const std::vector<std::string_view> lines = split(answer, "\n");
@@ -95,8 +95,8 @@ inline gpu_view settle_view(gpu_view read, std::string_view answer, gpu_list& li
   }
   std::vector<std::size_t> positions;
   for (std::size_t i = 1; i < lines.size(); ++i) positions.push_back(place_device(lines[i], list));
-  // Under MIG an entry may stand for several devices, or for none. Without NVML, only an instance
-  // among CUDA's devices shows that.
+  // Under MIG an entry may stand for several devices, or for none. Without NVML, the only sign of
+  // MIG is an instance among CUDA's devices.
   for (const gpu_info& gpu : list.gpus) {
     indices_hold = indices_hold && !gpu.partitioned && !starts_with(gpu.uuid, "MIG-");
   }

@@ -9,11 +9,11 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// A stream's work so far, or an event's, as something for a poller to wait on.
+/// The work that is queued in a stream or recorded in an event, in the form that a poller waits on.
 class gpu_work {
  public:
   explicit gpu_work(CUstream_st* stream) : stream_(stream) {
-    // Any other question would spoil the capture.
+    // Check this first: any other query would invalidate a graph capture.
     int status = cu::not_capturing;
     const cu::result code = driver_.stream_capturing(stream, &status);
     if (code != cu::needs_newer_driver) check(driver_, code, "wait for the stream");
@@ -40,8 +40,8 @@ class gpu_work {
     return code == cu::success;
   }
 
-  /// Marks the stream with an event. One can block on that, and work that other threads add later
-  /// does not prolong the wait. If the driver refuses, the stream itself is still there to poll.
+  /// Records a blocking event in the stream, to sleep on. Work that other threads add later then
+  /// does not prolong the wait. If the driver refuses, the stream itself is polled.
   void prepare_long_wait() {
     CUctx_st* context = nullptr;
     if (event_ != nullptr || driver_.stream_context(stream_, &context) != cu::success) return;
@@ -58,8 +58,8 @@ class gpu_work {
     if (device_known) schedule_on_first_use(driver_, device);
   }
 
-  /// The driver spins on an event that was made without the blocking flag, whatever the context's
-  /// flag, and does not tell how a caller's was made. So those are polled.
+  /// The driver spins on an event that lacks the blocking flag, whatever the context's flag. There
+  /// is no way to read the flags of a caller's event, so such events are polled.
   [[nodiscard]] bool can_block() const { return owns_event_; }
   void block() const { check(driver_, driver_.event_synchronize(event_), "wait for the GPU"); }
 
@@ -77,7 +77,7 @@ class gpu_work {
 
 template <class Handle>
 bool wait_for_gpu(Handle* handle, const wait_setting& wait, wait_time timeout) {
-  // Each thread learns from its own waits. A copy in another shared object only learns again.
+  // Each thread learns from its own waits. A duplicate in another shared object does no harm.
   thread_local spin_budget budget;
   poller waiter(wait, timeout);
   gpu_work work(handle);

@@ -17,14 +17,15 @@ int missing_function(Parameters...) {
   return Code;
 }
 
-/// Sets `function` to the library's, or to one that returns `Code`.
+/// Points `function` at `symbol`. If the library lacks it, the function returns `Code`.
 template <int Code, class... Parameters>
 void bind_function(int (*&function)(Parameters...), const shared_library& library,
                    const char* symbol) {
   function = library.find(symbol, &missing_function<Code, Parameters...>);
 }
 
-/// Null if `open` finds no driver. A cache, so a copy in another shared object does no harm.
+/// The driver's functions, or null if `open` finds no driver. The static is only a cache, so its
+/// duplicates in other shared objects do no harm.
 inline const cu::functions* bind_driver(shared_library (*open)(const char*)) {
   static std::atomic<const cu::functions*> cache{nullptr};
   const cu::functions* known = cache.load(std::memory_order_acquire);
@@ -87,7 +88,7 @@ inline std::string error_text(const cu::functions& driver, cu::result code) {
   return text;
 }
 
-/// `action` completes "cannot ...".
+/// Throws gpu_error with "cannot <action>: ..." unless `code` is success.
 inline void check(const cu::functions& driver, cu::result code, const char* action) {
   if (code == cu::success) return;
   throw gpu_error(std::string("cannot ") + action + ": " + error_text(driver, code), code);

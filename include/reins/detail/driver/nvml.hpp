@@ -28,7 +28,8 @@ inline std::string canonical_pci_address(std::string_view address) {
   return lower(address);
 }
 
-/// Keeps NVML started while it lives. NVML counts its starts, so the program's own is left alone.
+/// Keeps NVML started while it lives. NVML counts its initialisations, so the program's own use of
+/// it is not disturbed.
 class nvml_session {
  public:
   nvml_session() {
@@ -61,7 +62,7 @@ class nvml_session {
     if (problem_.empty()) api_.shutdown();
   }
 
-  /// Empty if it has started. Nothing else may be called unless it has.
+  /// Why NVML did not start. Call describe(), processes() or api() only if this is empty.
   [[nodiscard]] const std::string& problem() const { return problem_; }
   [[nodiscard]] nvml::result start_error() const { return start_error_; }
   [[nodiscard]] const std::string& driver_version() const { return version_; }
@@ -76,7 +77,7 @@ class nvml_session {
     return text + (" (NVML error " + std::to_string(code) + ')');
   }
 
-  /// Whatever NVML will tell of a GPU or a MIG instance.
+  /// Everything that NVML reports about a GPU or a MIG instance.
   [[nodiscard]] gpu_info describe(nvml::device device) const {
     gpu_info gpu;
     char uuid[nvml::uuid_size + 1] = {};
@@ -133,7 +134,8 @@ class nvml_session {
   }
 
  private:
-  /// Starting the stub prints a banner on standard output. This call returns it instead.
+  /// Starting the stub prints a banner on standard output. nvmlErrorString returns that banner
+  /// silently.
   static bool is_stub(const shared_library& library) {
     auto* const explain = library.find<nvml::error_text>(nvml::error_text_symbol, nullptr);
     const char* const text = explain != nullptr ? explain(nvml::success) : nullptr;
@@ -152,7 +154,8 @@ class nvml_session {
     return code;
   }
 
-  /// Fills `entries` through the newest call there is, and sets `stride` to that call's.
+  /// Fills `entries` through the newest function that NVML has, and sets `stride` to its entry
+  /// size.
   nvml::result read_processes(nvml::device device, unsigned& count, void* entries,
                               std::size_t& stride) const {
     // These drivers added a field without changing the symbol.

@@ -9,7 +9,7 @@ namespace detail::nvml {
 
 using result = int;
 
-/// Not NVML's own name for it, which some releases of nvml.h define in another way.
+/// Has a name of its own, because releases of nvml.h define NVML's type in different ways.
 struct device_handle;
 using device = device_handle*;
 
@@ -110,7 +110,7 @@ REINS_NVML_CONSTANTS(REINS_CONSTANT)
 inline constexpr const char* error_text_symbol = "nvmlErrorString";
 using error_text = const char*(result);
 
-/// One that the library lacks returns no_function.
+/// A function that the library lacks returns no_function.
 struct functions {
 #define REINS_FUNCTION(name, symbol, parameters) result(*name) parameters;
   REINS_NVML_FUNCTIONS(REINS_FUNCTION)

@@ -17,7 +17,7 @@ namespace detail {
 
 struct own_process {
   std::uint32_t id;
-  bool has_host_ids;  ///< The driver lists processes by the ids that they have here.
+  bool has_host_ids;  ///< NVML's process ids are valid here. In a container they are not.
   bool has_context;   ///< On the GPU in question.
 };
 

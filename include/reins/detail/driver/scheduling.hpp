@@ -16,13 +16,13 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// Yielding is still a busy loop, so whatever is to be quiet blocks.
+/// CUDA's yield flag is still a busy loop, so both adaptive_wait and sleep_wait block.
 inline int schedule_for(wait_mode mode) {
   return mode == wait_mode::spin ? cu::schedule_spin : cu::schedule_blocking;
 }
 
-/// The flag of the GPU's primary context, which the runtime and every framework use. Neither
-/// reading nor writing it makes that context.
+/// The flag of the GPU's primary context, which the runtime and every framework use. Reading or
+/// writing the flag does not create the context.
 inline std::optional<int> read_schedule(const cu::functions& driver, cu::device device) {
   unsigned flags = 0;
   int active = 0;
@@ -41,7 +41,8 @@ inline cu::result write_schedule(const cu::functions& driver, cu::device device,
   return code == cu::needs_newer_driver ? driver.old_primary_set_flags(device, flags) : code;
 }
 
-/// For a GPU that reins is about to use. A flag that the program chose itself is left alone.
+/// Applies the current wait policy to a GPU that reins is about to use. A flag that the program
+/// chose itself is left alone.
 inline void schedule_on_first_use(const cu::functions& driver, cu::device device) {
   if (read_schedule(driver, device) != cu::schedule_auto) return;
   if (const std::optional<wait_setting> wait = wait_in_force()) {
@@ -49,10 +50,10 @@ inline void schedule_on_first_use(const cu::functions& driver, cu::device device
   }
 }
 
-/// Sets the flag of each visible GPU whenever CUDA is found started, and restores them.
-class schedule_tuner {
+/// Sets each visible GPU's scheduling flag once CUDA has started, and restores the flags on undo.
+class scheduling_flags {
  public:
-  explicit schedule_tuner(wait_mode mode) : schedule_(schedule_for(mode)) {}
+  explicit scheduling_flags(wait_mode mode) : schedule_(schedule_for(mode)) {}
 
   void apply(context& context) {
     const char* const asked = schedule_ == cu::schedule_spin ? "spin" : "block";
@@ -98,7 +99,8 @@ class schedule_tuner {
     }
   }
 
-  /// From now on, a flag that is already ours was set by a first use under these limits.
+  /// After this, a flag that already has our value came from schedule_on_first_use, so restore()
+  /// resets it.
   void end_construction() { constructed_ = true; }
 
  private:
@@ -112,26 +114,26 @@ class schedule_tuner {
   bool constructed_ = false;
 };
 
-/// The GPU layer's reading of the plan's wait. `limits` adds it after the user's policies.
+/// The policy that gives the plan's wait to CUDA. `limits` appends it to the user's policies.
 class gpu_waits {
  public:
   void apply(stage::driver, context& context) {
     if (!context.plan().wait) return;
-    const auto made = std::make_shared<schedule_tuner>(context.plan().wait->mode);
+    const auto made = std::make_shared<scheduling_flags>(context.plan().wait->mode);
     context.on_undo([made] { made->restore(); });
-    tuner_ = made.get();
-    context.on_refresh([tuner = tuner_](reins::context& owner) { tuner->apply(owner); });
-    tuner_->apply(context);
-    tuner_->end_construction();
+    flags_ = made.get();
+    context.on_refresh([flags = flags_](reins::context& owner) { flags->apply(owner); });
+    flags_->apply(context);
+    flags_->end_construction();
   }
 
-  /// A later step may have started CUDA.
+  /// Applies again, because a later stage may have started CUDA.
   void apply(stage::permanent, context& context) {
-    if (tuner_ != nullptr && started_driver() != nullptr) tuner_->apply(context);
+    if (flags_ != nullptr && started_driver() != nullptr) flags_->apply(context);
   }
 
  private:
-  schedule_tuner* tuner_ = nullptr;  ///< The context owns it.
+  scheduling_flags* flags_ = nullptr;  ///< The context owns it.
 };
 
 }  // namespace detail

@@ -1,4 +1,4 @@
-// Carries out a choice of GPUs on this machine, and reports how far it holds.
+// Resolves a request for GPUs on this machine, writes the mask, and reports whether it holds.
 #pragma once
 
 #include <cstddef>
@@ -43,9 +43,9 @@ class gpu_choice {
 
   [[nodiscard]] const gpu_request& request() const { return request_; }
   [[nodiscard]] const gpu_machine& machine() const { return machine_; }
-  /// Those that ranks take their own from, in turn.
+  /// The GPUs that the ranks of a job divide among themselves.
   [[nodiscard]] const std::vector<visible_gpu>& pool() const { return pool_; }
-  /// Those that this process is to compute on.
+  /// The GPUs that this process is to compute on.
   [[nodiscard]] const std::vector<visible_gpu>& own() const { return own_; }
 
   /// CUDA's number for the first of own(), under the new mask or else under the inherited one.
@@ -60,9 +60,9 @@ class gpu_choice {
     return 0;
   }
 
-  // Each of these selects again, and must come before install().
+  // The next five functions select again. Call them before install().
 
-  /// Has a child ask CUDA, where nothing else tells which GPUs were chosen.
+  /// Identifies the chosen GPUs, by starting CUDA in a child process if there is no other way.
   void identify(const plan& plan) {
     if (!gpu_view{pool_}.settled()) ask_cuda(plan);
   }
@@ -91,6 +91,7 @@ class gpu_choice {
     select();
   }
 
+  /// Writes the mask, and verifies it now and at each refresh.
   void install(context& context) {
     if (!machine_.view.warnings.empty()) {
       context.report({"inherited", mask_variable, "",
@@ -103,7 +104,7 @@ class gpu_choice {
                       "none, so the choice is not checked: " +
                           (driver.usable() ? machine_.list.problem : "found " + driver.text())});
     }
-    // Written too late, it would only make the variable lie about this process.
+    // Once CUDA has started, a new mask would not apply to this process.
     if (!keeps_mask() && started_driver() == nullptr) {
       if (chosen_.needs_pci_order) override_variable(context, order_variable, pci_order);
       override_variable(context, mask_variable, chosen_.mask());
@@ -196,7 +197,8 @@ class gpu_choice {
                                    : mask;
   }
 
-  /// A GPU that was chosen by an index alone can be any, provided that CUDA read our mask.
+  /// Whether CUDA shows the chosen GPUs. One that is known only by its index matches any GPU,
+  /// provided that CUDA read our mask.
   [[nodiscard]] bool agrees(const std::vector<visible_gpu>& shown, bool written) const {
     if (keeps_mask() && written) return true;
     if (shown.size() != chosen_.gpus.size()) return false;
@@ -216,7 +218,7 @@ class gpu_choice {
       if (shown[i].position) {
         line.actual = describe_gpu(machine_.list.gpus[*shown[i].position]);
       } else if (machine_.list.complete) {
-        line.actual = "CUDA's " + shown[i].entry + "; which GPU that is, only CUDA knows";
+        line.actual = "CUDA's " + shown[i].entry + "; its UUID is known once CUDA starts";
         if (i + 1 == shown.size()) {
           line.remedy = "use in_nvidia_smi_order() or UUIDs, or refresh() once CUDA has started";
         }

@@ -69,16 +69,16 @@ class mask_reader {
     return gpu;
   }
 
-  // These return whether the list goes on.
+  // The functions below return whether CUDA goes on to the next entry.
 
   bool read_index(std::string_view entry) {
     const std::string_view text = trim(entry);
     const std::size_t sign = starts_with(text, "+") || starts_with(text, "-") ? 1 : 0;
     const std::string_view number = text.substr(0, text.find_first_not_of("0123456789", sign));
     const std::optional<std::int64_t> index = parse_integer(number);
-    if (sign == 1 && number.size() == 1) return doubt(entry, "is a sign alone");
+    if (sign == 1 && number.size() == 1) return stop_uncertain(entry, "is a sign alone");
     if (starts_with(lower(text), "0x") || (starts_with(text, "0") && index > 7)) {
-      return doubt(entry, "may be read in another base");
+      return stop_uncertain(entry, "may be read in another base");
     }
     if (!index) return read_word(entry);
     if (*index < 0) return trim(rest_, ", ").empty() ? false : stop(entry, "is negative");
@@ -104,16 +104,17 @@ class mask_reader {
     if (text == "all") return stop(entry, "means nothing to CUDA (unset the variable instead)");
     if (!is_name(text)) return stop(entry, "is not an index or a UUID");
     if (!view_.gpus.empty()) return stop(entry, "is a UUID in a list of indices");
-    if (text != entry) return doubt(entry, "has blanks round it");
+    if (text != entry) return stop_uncertain(entry, "has blanks round it");
     return stop(entry, "must start with GPU- or MIG- in capitals");
   }
 
   bool read_name(std::string_view entry) {
     const std::string_view text = trim(entry);
     if (!is_name(text)) return stop(entry, "is not a UUID, in a list of UUIDs");
-    if (text != entry) return doubt(entry, "has blanks round it");
-    if (!starts_with(entry, kind_)) return doubt(entry, "is not of the first entry's kind");
-    if (entry == kind_) return doubt(entry, "has no digits");
+    if (text != entry) return stop_uncertain(entry, "has blanks round it");
+    if (!starts_with(entry, kind_))
+      return stop_uncertain(entry, "is not of the first entry's kind");
+    if (entry == kind_) return stop_uncertain(entry, "has no digits");
 
     bool unlisted = !list_.complete || (kind_ == "MIG-" && list_.driver_version.empty());
     bool in_other_case = false;
@@ -127,7 +128,7 @@ class mask_reader {
       found = {gpu.uuid, i};
     }
     if (found.position) return add_named(std::move(found));
-    if (in_other_case) return doubt(entry, "has its digits in capitals");
+    if (in_other_case) return stop_uncertain(entry, "has its digits in capitals");
     if (!unlisted) return stop(entry, "names no GPU here");
     view_.exact = false;
     return add(std::move(found));
@@ -147,7 +148,7 @@ class mask_reader {
   }
 
   bool add(visible_gpu gpu) {
-    if (holds(gpu.entry)) {
+    if (is_shown(gpu.entry)) {
       view_.gpus.clear();
       view_.warnings.push_back(quote(gpu.entry) + " is there twice, which hides every GPU");
       return false;
@@ -163,14 +164,14 @@ class mask_reader {
     return false;
   }
 
-  bool doubt(std::string_view entry, const char* fault) {
+  bool stop_uncertain(std::string_view entry, const char* fault) {
     view_.exact = false;
     view_.warnings.push_back(quote(entry) + ' ' + fault + ", and CUDA may ignore it and all that " +
                              "follows");
     return false;
   }
 
-  [[nodiscard]] bool holds(std::string_view entry) const {
+  [[nodiscard]] bool is_shown(std::string_view entry) const {
     for (const visible_gpu& gpu : view_.gpus) {
       if (gpu.entry == entry) return true;
     }
@@ -180,7 +181,7 @@ class mask_reader {
   /// PyTorch looks for repeats past the entry that ends the list.
   [[nodiscard]] bool repeats_later() const {
     for (const std::string_view entry : split(rest_, ", ")) {
-      if (holds(entry)) return true;
+      if (is_shown(entry)) return true;
     }
     return false;
   }

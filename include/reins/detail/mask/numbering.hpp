@@ -20,8 +20,8 @@ inline std::string describe_gpu(const gpu_info& gpu) {
   return gpu.pci_address.empty() ? text : text + ", PCI " + gpu.pci_address;
 }
 
-/// Whether CUDA counts exactly the reachable GPUs. No document says how it counts a lost one, and
-/// under MIG that depends on the driver.
+/// Whether CUDA counts exactly the reachable GPUs. How it counts a lost GPU is not documented, and
+/// under MIG the count depends on the driver.
 inline bool is_countable(const gpu_list& list) {
   for (const gpu_info& gpu : list.gpus) {
     if (gpu.access == gpu_access::lost || gpu.partitioned) return false;
@@ -49,8 +49,9 @@ inline std::optional<int> pci_rank(const gpu_info& gpu, const gpu_list& list) {
   return rank;
 }
 
-/// By default CUDA puts the GPU that it guesses is fastest first, and promises nothing of the rest,
-/// even if all are alike. So only one GPU, or PCI order, can be numbered without asking it.
+/// By default CUDA puts the fastest GPU first and leaves the order of the rest unspecified, even if
+/// all are the same model. So indices are known without asking CUDA only for a single GPU or under
+/// PCI order.
 inline void number_for_masks(gpu_list& list, const std::optional<std::string>& order) {
   if (order != pci_order && reachable_count(list) > 1) return;
   for (gpu_info& gpu : list.gpus) gpu.mask_index = pci_rank(gpu, list);

@@ -29,9 +29,9 @@ struct gpu_request {
   int count = 0;                 ///< For least_busy.
   std::uint64_t free_bytes = 0;  ///< For least_busy.
   bool smi_order = false;
-  int rank = 0;  ///< Of `ranks`, which each make this request and must get different GPUs.
+  int rank = 0;  ///< Every one of `ranks` makes this request, and must get different GPUs.
   int ranks = 1;
-  std::vector<std::string> leased{};  ///< For least_busy: a UUID for each lease that rivals hold.
+  std::vector<std::string> leased{};  ///< For least_busy: the UUIDs that other jobs have leased.
 
   [[nodiscard]] bool is_none() const { return what == kind::listed && entries.empty(); }
 
@@ -66,7 +66,8 @@ inline std::optional<int> parse_index(std::string_view text) {
                         "numbers (smi:1), all, none, or auto[:COUNT[:FREE]]");
 }
 
-/// With its prefixes in capitals, as NVML writes them. Empty if `word` is no UUID or start of one.
+/// `word` with its "GPU-" or "MIG-" in capitals, as NVML writes it. Empty if `word` is not a UUID
+/// or the start of one.
 inline std::string canonical_name(std::string_view word) {
   constexpr std::size_t bare_length = 36;
   std::string prefix;

@@ -1,6 +1,7 @@
 // Decides which GPUs a request means inside an inherited mask, and the mask that shows just those.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -22,7 +23,7 @@ namespace detail {
 struct gpu_machine {
   gpu_list list;
   std::optional<std::string> mask;  ///< As inherited.
-  gpu_view view;                    ///< What that shows.
+  gpu_view view;                    ///< What the inherited mask shows.
 };
 
 struct gpu_selection {
@@ -68,7 +69,8 @@ inline bool needs_probe(const gpu_request& request, const gpu_machine& machine) 
   return !allowed_gpus(machine);
 }
 
-/// Ranks read the loads at different times, so each chooses among a run of GPUs of its own.
+/// The GPUs that `rank` may choose from. Ranks read the loads at different times and could pick the
+/// same GPU, so each gets its own slice of the list.
 inline std::vector<visible_gpu> choices_of_rank(const std::vector<visible_gpu>& gpus, int rank,
                                                 int ranks) {
   const auto index = static_cast<std::size_t>(rank);
@@ -93,7 +95,7 @@ class gpu_selector {
     }
     if (request_.what == gpu_request::kind::least_busy) choose_least_busy();
     for (const std::string& entry : request_.entries) add(find(entry));
-    if (!request_.by_index_alone()) write_alike();
+    if (!request_.by_index_alone()) use_one_notation();
     return std::move(chosen_);
   }
 
@@ -113,7 +115,7 @@ class gpu_selector {
     return allowed();
   }
 
-  /// No mask is sure to show MIG instances beside whole GPUs.
+  /// Leaves out MIG instances if there are whole GPUs, since a mask cannot reliably show both.
   [[nodiscard]] std::vector<visible_gpu> whole_gpus_if_any() const {
     std::vector<visible_gpu> whole;
     for (const visible_gpu& gpu : in_smi_order()) {
@@ -189,8 +191,8 @@ class gpu_selector {
     return request_.free_bytes == 0 || (gpu.memory && gpu.memory->free >= request_.free_bytes);
   }
 
-  /// The fewer leases, the lower load, and then the less memory in use. MIG instances tell no load.
-  [[nodiscard]] bool is_idler(const gpu_info& one, const gpu_info& other) const {
+  /// Compares leases, then load, then memory in use. MIG instances report no load.
+  [[nodiscard]] bool is_less_busy(const gpu_info& one, const gpu_info& other) const {
     int more_leases = 0;
     for (const std::string& uuid : request_.leased) {
       more_leases += (uuid == one.uuid ? 1 : 0) - (uuid == other.uuid ? 1 : 0);
@@ -212,11 +214,11 @@ class gpu_selector {
         count == 1 ? allowed() : whole_gpus_if_any(), request_.rank, request_.ranks);
     std::vector<visible_gpu> ranked;
     for (const visible_gpu& gpu : pool) {
-      if (!has_room(info(gpu))) continue;
-      auto place = ranked.begin();
-      while (place != ranked.end() && !is_idler(info(gpu), info(*place))) ++place;
-      ranked.insert(place, gpu);
+      if (has_room(info(gpu))) ranked.push_back(gpu);
     }
+    std::stable_sort(ranked.begin(), ranked.end(), [this](const auto& one, const auto& other) {
+      return is_less_busy(info(one), info(other));
+    });
     if (ranked.size() < count) reject("the number that fit is " + std::to_string(ranked.size()));
     ranked.resize(count);
     for (const visible_gpu& gpu : request_.smi_order ? pool : ranked) {
@@ -226,9 +228,9 @@ class gpu_selector {
     }
   }
 
-  /// A mask holds indices or UUIDs, never both. Indices where they are certain and no UUID was
-  /// asked for, since some programs cannot read UUIDs.
-  void write_alike() {
+  /// A mask holds indices or UUIDs, never both. Indices are preferred when they are certain and no
+  /// UUID was asked for, because some programs cannot parse UUIDs.
+  void use_one_notation() {
     bool named = false;
     for (const std::string& entry : request_.entries) {
       named = named || starts_with(entry, "GPU-") || starts_with(entry, "MIG-");

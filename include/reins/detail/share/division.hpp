@@ -1,4 +1,4 @@
-// Divides CPUs among jobs. Every job works it out alone from the same leases, and all agree.
+// Divides CPUs among jobs. Each job computes the same result from the same leases.
 #pragma once
 
 #include <cstddef>
@@ -11,7 +11,7 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// A cgroup's quota, which the jobs inside it have between them.
+/// A cgroup's CPU quota, which all jobs in that cgroup share.
 struct shared_quota {
   std::string cgroup;
   int cpus;
@@ -25,19 +25,19 @@ struct cpu_claim {
 
 using cpu_claims = std::vector<cpu_claim>;
 
-/// Gives each CPU to one job at most, among those that may run on it.
+/// A bipartite matching of CPUs to jobs: each CPU goes to at most one job that may run on it.
 class cpu_matching {
  public:
   /// A job takes the first free CPU in `order`, which must hold every CPU that is allowed.
   cpu_matching(const cpu_claims& claims, std::vector<int> order)
       : claims_(claims), order_(std::move(order)), owners_(order_.size(), nobody) {}
 
-  /// One more CPU, for which other jobs may have to move. False if that cannot be done.
+  /// Gives `job` one more CPU, moving other jobs if needed. Returns false if that is impossible.
   bool give(std::size_t job) {
-    // A job that could not move in a search that failed never can, so its mark stays.
-    const cpu_set stuck = asked_;
-    if (!find_room(static_cast<int>(job))) return false;
-    asked_ = stuck;
+    // Jobs that a failed search visited can never move, so they stay marked as visited.
+    const cpu_set stuck = visited_;
+    if (!augment(static_cast<int>(job))) return false;
+    visited_ = stuck;
     return true;
   }
 
@@ -53,14 +53,14 @@ class cpu_matching {
   static constexpr int nobody = -1;
 
   // NOLINTNEXTLINE(misc-no-recursion): no deeper than there are jobs that own a CPU
-  bool find_room(int job) {
-    asked_.add(job);
+  bool augment(int job) {
+    visited_.add(job);
     const cpu_set& allowed = claims_[static_cast<std::size_t>(job)].allowed;
     for (const bool displace : {false, true}) {
       for (std::size_t i = 0; i < order_.size(); ++i) {
         if (!allowed.contains(order_[i])) continue;
         const int owner = owners_[i];
-        if (owner != nobody && !(displace && !asked_.contains(owner) && find_room(owner))) continue;
+        if (owner != nobody && !(displace && !visited_.contains(owner) && augment(owner))) continue;
         owners_[i] = job;
         return true;
       }
@@ -71,7 +71,7 @@ class cpu_matching {
   const cpu_claims& claims_;
   std::vector<int> order_;
   std::vector<int> owners_;  ///< For each of order_.
-  cpu_set asked_;            ///< The jobs that have been asked to move.
+  cpu_set visited_;          ///< The jobs, not CPUs, that the search has visited.
 };
 
 inline cpu_set all_allowed(const cpu_claims& claims) {
@@ -96,9 +96,9 @@ inline bool quotas_have_room(const cpu_claims& claims, const std::vector<int>& c
   return true;
 }
 
-/// The CPUs that each job has to itself: a CPU a job a round, until each has what it wants or can
-/// get no more. So what one leaves goes to the others, and a remainder to the first. 0 for a job
-/// that came too late for one.
+/// How many CPUs each job gets. Each round gives every job one more, until all have what they want
+/// or no CPU is left (max-min fairness). A remainder goes to the oldest jobs. With more jobs than
+/// CPUs, the newest get 0.
 inline std::vector<int> divide_cpus(const cpu_claims& claims) {
   std::vector<int> counts(claims.size());
   cpu_matching matching(claims, all_allowed(claims).cpus());
@@ -115,8 +115,9 @@ inline std::vector<int> divide_cpus(const cpu_claims& claims) {
   return counts;
 }
 
-/// Which CPUs those of `job` are, out of `cores`. Threads get a core each while that is enough for
-/// all, and otherwise jobs get whole cores. A job with a count of 0 doubles up on one CPU.
+/// Which CPUs `job` gets, out of `cores`. If there are enough cores, every thread gets a core of
+/// its own. Otherwise jobs get whole cores, with their siblings. A job whose count is 0 shares one
+/// CPU.
 inline cpu_set place_cpus(const cpu_claims& claims, const std::vector<int>& counts, std::size_t job,
                           const std::vector<cpu_set>& cores) {
   std::size_t total = 0;
@@ -139,7 +140,7 @@ inline cpu_set place_cpus(const cpu_claims& claims, const std::vector<int>& coun
       first = false;
     }
   }
-  for (const int cpu : siblings) order.push_back(cpu);
+  order.insert(order.end(), siblings.begin(), siblings.end());
 
   cpu_matching matching(claims, order);
   for (std::size_t i = 0; i < claims.size(); ++i) {

@@ -1,4 +1,4 @@
-// The `cpu_threads{}` that a policy which divides the CPUs brings along, where none was written.
+// The `cpu_threads{}` that `fair_share` and `per_rank` add when the user wrote none.
 #pragma once
 
 #include <optional>
@@ -29,7 +29,7 @@ class implied_budget {
   bool implied_ = false;
 };
 
-/// Decides the budget again, where OMP_NUM_THREADS is not the user's wish.
+/// Decides the budget again without OMP_NUM_THREADS, for when a tool and not the user set it.
 inline void ignore_openmp_default(plan& plan) {
   if (plan.threads_asked != thread_request::available) return;
   environment variables = environment::current();

@@ -50,8 +50,8 @@ inline std::optional<int> slurm_count_at(std::string_view list, std::int64_t nod
   return std::nullopt;
 }
 
-/// A step's variables outlive it in a job that was submitted from it, but Slurm writes the list of
-/// this node's tasks afresh for a batch script too.
+/// The number of Slurm tasks on this node. SLURM_GTIDS comes first: a job that is submitted from
+/// inside a step inherits that step's stale variables, but Slurm always rewrites this one.
 inline std::optional<int> slurm_tasks_here(const environment& variables) {
   const std::size_t listed = split(trim_value(variables["SLURM_GTIDS"]), ",").size();
   if (listed > 0) return static_cast<int>(listed);
@@ -104,7 +104,7 @@ inline bool has_own_gpus(const local_rank& rank, const environment& variables,
   const std::string_view how = contains(resources, "gpu:") ? resources : binding;
   // "closest" can give several tasks the same GPUs, which then are still to be divided.
   if (!how.empty()) return !contains(how, "none") && !contains(how, "closest");
-  // "[TYPE:]COUNT". A task that sees more has been granted them, and was not bound.
+  // "[TYPE:]COUNT". A task that sees more GPUs than that was not bound to its own.
   const std::string_view each = variables["SLURM_GPUS_PER_TASK"];
   if (const std::optional<int> count = parse_count(each.substr(each.rfind(':') + 1))) {
     return visible <= static_cast<std::size_t>(*count);

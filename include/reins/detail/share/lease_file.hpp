@@ -1,6 +1,7 @@
 // The text of a lease, and the folder that holds the leases.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -29,7 +30,7 @@ struct lease_record {
   bool fixed = false;
   int threads = 1;
 
-  // Not in the text.
+  // These come from the file and its lock, not from the text.
   std::string name{};
   int pid = 0;
   bool stopped = false;
@@ -51,7 +52,8 @@ inline std::string lease_text(const lease_record& record) {
   return text + "\nthreads " + std::to_string(record.threads) + std::string(lease_ending);
 }
 
-/// No value unless it is a whole lease. Another user may have written it.
+/// No value unless `text` is a complete lease. The text is untrusted: another user may have written
+/// it.
 inline std::optional<lease_record> parse_lease(std::string_view text) {
   constexpr std::size_t longest_mask = 2048;  // Linux has 8,192 CPUs at most.
   constexpr std::size_t most_quotas = 16;
@@ -106,7 +108,7 @@ inline bool is_older(const lease_record& one, const lease_record& other) {
   return one.since != other.since ? one.since < other.since : one.name < other.name;
 }
 
-/// Those that are held on `machine`, the oldest first.
+/// The leases that are held on `machine`, the oldest first. `tidy` removes those of dead jobs.
 inline std::vector<lease_record> read_leases(const lock_folder& folder, const std::string& machine,
                                              bool tidy) {
   std::vector<lease_record> records;
@@ -117,10 +119,8 @@ inline std::vector<lease_record> read_leases(const lock_folder& folder, const st
     record->pid = file.holder;
     record->stopped = file.holder != 0 && is_stopped(file.holder);
     records.push_back(std::move(*record));
-    for (std::size_t i = records.size() - 1; i > 0 && is_older(records[i], records[i - 1]); --i) {
-      std::swap(records[i], records[i - 1]);
-    }
   }
+  std::sort(records.begin(), records.end(), is_older);
   return records;
 }
 

@@ -1,6 +1,7 @@
-// Holds a job's lease, watches its rivals' leases, and keeps the plan at its share.
+// Holds a job's lease, reads the other jobs' leases, and sets the plan's budget to the job's share.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <optional>
@@ -21,14 +22,14 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// Names the job's lease, for a descendant that cannot see its holder among its ancestors.
+/// Names the job's lease, for a descendant that cannot find the holder among its ancestors.
 inline constexpr const char* lease_variable = "REINS_LEASE";
 
 enum class lease_term { while_limits_live, across_exec, none };
 
 class lease_holder {
  public:
-  /// `plan` must outlive this, and holds the most that the job may take.
+  /// The plan's budget now is the upper bound of the share. `plan` must outlive this.
   lease_holder(share_folder folder, lease_term term, plan& plan)
       : folder_(std::move(folder)),
         term_(term),
@@ -53,48 +54,50 @@ class lease_holder {
   lease_holder& operator=(const lease_holder&) = delete;
   ~lease_holder() = default;
 
-  /// Chooses the GPUs and the first share. Jobs do that in turn, so each sees what the last chose.
+  /// Chooses the GPUs and the first share. Jobs do this under the folder's lock, so each sees what
+  /// the earlier ones chose.
   void join(context& context) {
     auto* const mask = plan_.find<gpu_choice>();
     if (mask != nullptr) mask->identify(plan_);
 
     lock_folder folder = folder_.open();
-    const bool out_of_turn =
+    const bool without_lock =
         folder.problem().empty() && term_ != lease_term::none && !folder.take_turn();
     const lease_records leases = read(folder);
     parent_ = find_parent(leases);
     if (mask != nullptr) choose_gpus(*mask, leases, context);
     joined_at_ = std::chrono::steady_clock::now();
-    take_up(stand(folder, leases), context);
+    apply(decide_share(folder, leases), context);
     if (own_.fixed && !file_.name().empty()) {
-      // Whatever it does not use is left to the others.
+      // A fixed share cannot grow, so claim no more than it.
       own_.claim.wanted = own_.threads;
       if (!plan_.capped_cpus.empty()) own_.claim.allowed = cpu_set(plan_.capped_cpus);
-      publish();
+      write_lease();
     }
-    if (out_of_turn) {
+    if (without_lock) {
       context.report({"fair share", "turn", "",
                       "taken without the folder's lock, which a stopped job may hold: a job that "
                       "started at the same moment can have chosen alike"});
     }
-    // A lease that is taken later has a name of its own, and is found by its holder.
+    // If the lease is taken again later under a new name, descendants find it by the holder's id.
     if (!file_.name().empty()) override_variable(context, lease_variable, file_.name());
   }
 
+  /// Whether refresh() would change the share. Between checks it only reads the clock.
   [[nodiscard]] bool is_stale() {
-    // A young job looks sooner, since those that were started with it arrive just after it.
+    // A new job checks more often, because jobs that were started with it arrive moments later.
     constexpr std::chrono::milliseconds interval{100};
-    const auto waited = std::chrono::steady_clock::now() - looked_at_;
-    const bool due = waited >= interval || waited >= (looked_at_ - joined_at_) / 4;
-    if (!due || !follows()) return false;
-    const standing now = look();
-    looked_at_ = std::chrono::steady_clock::now();  // However slow the folder, steps come between.
-    return now.threads != taken_.threads || now.capped != taken_.capped ||
-           now.line.actual != taken_.line.actual || now.excess != taken_.excess;
+    const auto waited = std::chrono::steady_clock::now() - checked_at_;
+    const bool due = waited >= interval || waited >= (checked_at_ - joined_at_) / 4;
+    if (!due || !can_change()) return false;
+    const share now = read_share();
+    checked_at_ = std::chrono::steady_clock::now();  // Leaves time to work if reading is slow.
+    return now.threads != current_.threads || now.capped != current_.capped ||
+           now.line.actual != current_.line.actual || now.excess != current_.excess;
   }
 
   void refresh(context& context) {
-    if (follows()) take_up(look(), context);
+    if (can_change()) apply(read_share(), context);
   }
 
   void leave() {
@@ -104,16 +107,16 @@ class lease_holder {
  private:
   using lease_records = std::vector<lease_record>;
 
-  struct standing {
+  struct share {
     int threads = 1;
     std::vector<int> capped{};
     report_line line{"fair share", "CPUs"};
-    std::string excess{};  ///< The rivals that cannot give back what they hold beyond their share.
+    std::string excess{};  ///< Describes other jobs whose fixed share is now too large.
   };
 
-  /// A forked child is part of the job, and keeps what it inherited.
-  [[nodiscard]] bool follows() {
-    looked_at_ = std::chrono::steady_clock::now();
+  /// False for a fixed share, and in a forked child, which keeps the share that it inherited.
+  [[nodiscard]] bool can_change() {
+    checked_at_ = std::chrono::steady_clock::now();
     return term_ == lease_term::while_limits_live && process_id() == process_;
   }
 
@@ -141,7 +144,7 @@ class lease_holder {
     std::vector<std::string> leased;
     for (const lease_record& each : leases) {
       if (each.name == parent_) continue;
-      for (const std::string& uuid : each.gpus) leased.push_back(uuid);
+      leased.insert(leased.end(), each.gpus.begin(), each.gpus.end());
     }
     if (mask.request().what == gpu_request::kind::least_busy) mask.avoid(leased);
 
@@ -164,31 +167,31 @@ class lease_holder {
     return std::to_string(count) + (count == 1 ? " other job" : " other jobs");
   }
 
-  standing look() {
+  share read_share() {
     const lock_folder folder = folder_.open();
-    return stand(folder, read(folder));
+    return decide_share(folder, read(folder));
   }
 
-  /// Takes the lease if it is not held, as after the folder was deleted.
-  standing stand(const lock_folder& folder, const lease_records& leases) {
-    looked_at_ = std::chrono::steady_clock::now();
-    if (!folder.problem().empty()) return alone(folder.problem());
+  /// Also takes the lease if it is not held: at the start, or after the folder was deleted.
+  share decide_share(const lock_folder& folder, const lease_records& leases) {
+    checked_at_ = std::chrono::steady_clock::now();
+    if (!folder.problem().empty()) return unshared(folder.problem());
     if (!parent_.empty()) {
       parent_ = find_parent(leases);
       for (const lease_record& each : leases) {
-        if (each.name == parent_) return as_part_of(each);
+        if (each.name == parent_) return share_of_parent(each);
       }
     }
-    if (term_ == lease_term::none || file_.is_in(folder)) return among(leases);
+    if (term_ == lease_term::none || file_.is_in(folder)) return share_among(leases);
     std::string failure = file_.create(folder, own_.fixed);
     if (failure.empty()) failure = file_.write(lease_text(own_));
-    if (failure.empty()) return among(leases);
+    if (failure.empty()) return share_among(leases);
     file_.remove(folder);
-    return alone(failure);
+    return unshared(failure);
   }
 
-  [[nodiscard]] standing alone(const std::string& problem) const {
-    standing result{ceiling_.threads};
+  [[nodiscard]] share unshared(const std::string& problem) const {
+    share result{ceiling_.threads};
     result.line.actual =
         "no sharing, since no lease can be taken in " + folder_.path + ": " + problem;
     result.line.outcome = outcome::fell_short;
@@ -198,13 +201,13 @@ class lease_holder {
     return result;
   }
 
-  [[nodiscard]] standing as_part_of(const lease_record& job) const {
-    standing result{job.threads < ceiling_.threads ? job.threads : ceiling_.threads};
+  [[nodiscard]] share share_of_parent(const lease_record& job) const {
+    share result{(std::min)(job.threads, ceiling_.threads)};
     result.line.actual = "that of the job that this is a part of, which holds the lease";
     return result;
   }
 
-  [[nodiscard]] standing among(const lease_records& leases) {
+  [[nodiscard]] share share_among(const lease_records& leases) {
     std::vector<const lease_record*> running;
     std::size_t place = 0;
     own_.name = file_.name();
@@ -213,20 +216,19 @@ class lease_holder {
       running.push_back(&each);
       if (is_older(each, own_)) ++place;
     }
-    running.push_back(&own_);
-    for (std::size_t i = running.size() - 1; i > place; --i) std::swap(running[i], running[i - 1]);
+    running.insert(running.begin() + static_cast<std::ptrdiff_t>(place), &own_);
 
     cpu_claims claims;
     claims.reserve(running.size());
-    // A lease that claims thousands of CPUs would make each look take longer than a step.
-    const int most = own_.claim.wanted > machine_cpus_ ? own_.claim.wanted : machine_cpus_;
+    // A lease that claims thousands of CPUs would make the division slow.
+    const int most = (std::max)(own_.claim.wanted, machine_cpus_);
     for (const lease_record* each : running) {
       claims.push_back(each->claim);
       if (claims.back().wanted > most) claims.back().wanted = most;
     }
     const std::vector<int> counts = divide_cpus(claims);
-    standing result{counts[place] > 0 ? counts[place] : 1};
-    // One that cannot move later must be placed even alone, so that its lease names its CPUs.
+    share result{counts[place] > 0 ? counts[place] : 1};
+    // A fixed job is placed even when it is alone, so that its lease names its CPUs.
     if (plan_.hard_cap && (running.size() > 1 || own_.fixed)) {
       if (const cpu_set all = all_allowed(claims); all != cpus_seen_) {
         cpus_seen_ = all;
@@ -261,25 +263,25 @@ class lease_holder {
     return result;
   }
 
-  void take_up(standing now, context& context) {
+  void apply(share now, context& context) {
     plan_.threads = ceiling_.threads;
     plan_.threads_lowered_by = ceiling_.lowered_by;
     plan_.lower_threads(now.threads, "the fair share");
     plan_.capped_cpus = now.capped;
     context.report(now.line);
-    if (now.excess != taken_.excess) {
+    if (now.excess != current_.excess) {
       context.report({"fair share", "rivals", "",
                       now.excess.empty() ? "none is above its share any more" : now.excess});
     }
     if (own_.threads != now.threads) {
       own_.threads = now.threads;
-      publish();
+      write_lease();
     }
-    taken_ = std::move(now);
+    current_ = std::move(now);
   }
 
-  /// If it fails, rivals go on reading the earlier text, which claims no less.
-  void publish() const {
+  /// A failed write is harmless: other jobs keep reading the earlier text, which claims no less.
+  void write_lease() const {
     if (!file_.name().empty()) static_cast<void>(file_.write(lease_text(own_)));
   }
 
@@ -292,9 +294,9 @@ class lease_holder {
   lease_record own_;
   locked_file file_;
   std::string parent_;
-  standing taken_;
+  share current_;
   std::chrono::steady_clock::time_point joined_at_;
-  std::chrono::steady_clock::time_point looked_at_;
+  std::chrono::steady_clock::time_point checked_at_;
   cpu_set cpus_seen_;
   std::vector<cpu_set> cores_;  ///< Of cpus_seen_.
 };

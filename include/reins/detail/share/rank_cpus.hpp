@@ -1,6 +1,7 @@
-// Decides a rank's part of the CPUs. Every rank works it out alone, and all agree.
+// Decides a rank's part of the CPUs. Each rank computes the same division, with no communication.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <vector>
@@ -13,13 +14,14 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// `index`'s part of `total`, where the first get the remainder.
+/// Part `index` when `total` is split into `count` parts. The first parts get the remainder.
 inline int even_part(int total, int index, int count) {
   return total / count + (index < total % count ? 1 : 0);
 }
 
-/// Equal parts of whole cores, or of single CPUs where there are fewer cores than ranks. Each rank
-/// first takes those that are `nearby`. With fewer CPUs than ranks, they take one each in turn.
+/// Rank `index`'s equal part of `cores`. With fewer cores than ranks, single CPUs are divided
+/// instead, and with fewer CPUs than ranks they are shared round-robin. A rank prefers its `nearby`
+/// cores.
 inline cpu_set split_cores(std::vector<cpu_set> cores, const std::vector<cpu_set>& nearby,
                            int index, int count) {
   if (cores.size() < static_cast<std::size_t>(count)) {
@@ -56,7 +58,7 @@ inline cpu_set split_cores(std::vector<cpu_set> cores, const std::vector<cpu_set
 /// The ranks that have the same affinity as this one.
 struct cpu_sharers {
   int count = 1;
-  std::optional<int> index{};  ///< This one's place among them, where that can be known.
+  std::optional<int> index{};  ///< This rank's position among them, if known.
 };
 
 struct rank_facts {
@@ -66,8 +68,8 @@ struct rank_facts {
   cpu_set launcher_affinity{};  ///< Empty where the launcher cannot be seen.
 };
 
-/// For a rank with `own` of `all` the CPUs. A launcher that binds a rank to a socket tells nothing
-/// of the others there, so they are taken to be spread evenly.
+/// For a rank that is bound to `own` of `all` CPUs. A launcher that binds ranks to sockets does not
+/// say how many share each socket, so this assumes an even spread.
 inline cpu_sharers spread_evenly(const local_rank& rank, int own, int all) {
   if (own >= all) return {rank.count, rank.index};
   const int places = (all - 1) / own + 1;
@@ -104,16 +106,16 @@ inline cpu_sharers find_sharers(const rank_facts& facts) {
   return spread_evenly(facts.rank, own, facts.launcher_affinity.size());
 }
 
-/// The least of this rank's parts of the quotas and grants, which a node's ranks have between them.
+/// The ranks of a node share its quotas and grants. This is the rank's part of the tightest one.
 inline int part_of_allowance(const cpu_allowance& allowance, const local_rank& rank) {
   int least = allowance.count;
   for (const cpu_source& source : allowance.sources) {
-    // torchrun's ranks are all inside one task of Slurm's. An MPI's rank is a task.
+    // torchrun's ranks are all inside one task of Slurm's. Under MPI, each rank is a task.
     const bool per_task = source.name == "SLURM_CPUS_PER_TASK" && rank.launcher != "torchrun";
     if (source.kind == cpu_source_kind::affinity || per_task) continue;
     const int total = source.cpus < largest_count ? static_cast<int>(source.cpus) : largest_count;
     const int part = even_part(total, rank.index, rank.count);
-    if (part < least) least = part;
+    least = (std::min)(least, part);
   }
   return least > 0 ? least : 1;
 }

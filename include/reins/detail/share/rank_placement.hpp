@@ -20,7 +20,7 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// Names the rank that has been given its part, so that a descendant does not divide that again.
+/// Set once a rank has its part, so that its child processes do not divide that part again.
 inline constexpr const char* rank_variable = "REINS_RANK";
 inline constexpr const char* own_gpu_variable = "REINS_GPU";
 
@@ -29,17 +29,18 @@ class rank_placement {
   rank_placement(local_rank rank, bool hide_others, plan& plan)
       : rank_(std::move(rank)), hide_others_(hide_others), plan_(plan) {}
 
-  /// Decides, and changes nothing but the plan.
+  /// Decides the rank's CPUs and GPU. It changes only the plan.
   void divide() {
     if (rank_.count == 1) return;
     if (inherits() && plan_.find<gpu_choice>() == nullptr) {
       plan_.gpu = parse_index(variables_[own_gpu_variable]).value_or(0);
     } else {
-      divide_gpus();  // A new choice is made alike by every rank, and so is still to be divided.
+      divide_gpus();  // Every rank makes the same new choice of GPUs, so it must be divided.
     }
     if (!inherits()) divide_cpus();
   }
 
+  /// Confines the process to its part of the CPUs.
   void bind(context& context) {
     context.report({"rank", "", "",
                     name() + (inherits() ? ", inside the part that it was given already" : "")});
@@ -53,7 +54,7 @@ class rank_placement {
     held->apply(context);
   }
 
-  /// After `fair_share` has had its say in the choice.
+  /// Publishes the rank's GPU. Runs after `fair_share` has adjusted the choice.
   void show_gpu(context& context) {
     if (mask_ == nullptr) return;
     report_line line{"rank", "GPU"};
@@ -63,7 +64,7 @@ class rank_placement {
       return;
     }
     if (implied_mask_) mask_->install(context);
-    // Where the mask cannot be written, the ranks can still keep to different GPUs.
+    // Even if the mask cannot be written, different indices keep the ranks apart.
     plan_.gpu = mask_->own_index(!plan_.guest && started_driver() == nullptr);
     const std::string index = std::to_string(plan_.gpu);
     override_variable(context, own_gpu_variable, index);
@@ -86,7 +87,7 @@ class rank_placement {
     context.report(line);
   }
 
-  /// A later step may have started CUDA.
+  /// Verifies the mask again, because a later stage may have started CUDA.
   void verify(context& context) {
     if (implied_mask_ && !mask_->own().empty() && started_driver() != nullptr) {
       mask_->verify(context);
@@ -142,11 +143,12 @@ class rank_placement {
     return false;
   }
 
-  /// The launcher is the nearest ancestor that is not itself this rank, as a wrapper script is.
+  /// The launcher is the nearest ancestor without this rank's variables, which skips wrapper
+  /// scripts.
   [[nodiscard]] cpu_set launcher_affinity() const {
     const launcher& row = launcher_of(rank_);
     for (const int id : ancestors()) {
-      // Job scripts export an index alone, which the launcher then inherits.
+      // Check the count too: a job script may export an index, which the launcher inherits.
       for (const char* name : {row.index, row.count}) {
         if (!started_with(id, name, variables_[name])) return get_affinity(id).value_or(cpu_set());
       }
@@ -159,7 +161,7 @@ class rank_placement {
     const cpu_sharers sharers = find_sharers({rank_, variables_, affinity_, launcher_affinity()});
     int cpus = affinity_.size();
     if (sharers.count > 1 && sharers.index) {
-      // Only where all of the node's ranks are here is each one's GPU known.
+      // Each sharer's GPU is known only if all of the node's ranks share these CPUs.
       if (sharers.count != rank_.count) near_.clear();
       const cpu_set part = split_cores(cores_in(affinity_), near_, *sharers.index, sharers.count);
       plan_.bound_cpus = part.cpus();
@@ -195,7 +197,7 @@ class rank_placement {
   plan& plan_;
   environment variables_ = environment::current();
   cpu_set affinity_;
-  std::vector<cpu_set> near_;  ///< For each rank, the CPUs near its GPU. Empty where all are alike.
+  std::vector<cpu_set> near_;  ///< For each rank, the CPUs near its GPU. Empty without NUMA.
   report_line cpu_line_{"rank", "CPUs"};
   bool implied_mask_ = false;  ///< There is no `visible_gpus`, so this installs mask_.
   gpu_choice* mask_ = nullptr;
