@@ -53,7 +53,9 @@ class Page:
 
 
 def manual():
-    return [Page(path) for path in (ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")))]
+    """Every page, with the README first."""
+    top = [ROOT / name for name in ("README.md", "CONTRIBUTING.md", "CHANGELOG.md")]
+    return [Page(path) for path in (*top, *sorted((ROOT / "docs").rglob("*.md")))]
 
 
 def require_no_faults(find, manual):

@@ -1,4 +1,9 @@
-"""Each block of code in the manual compiles or parses. docs/development.md has the convention."""
+"""Each block of code in the manual names its language, and compiles or parses.
+
+A `cpp` block is compiled as a function's body, with its `#include` lines moved to the top, or whole
+if it has a `main`. It may use the names in given.hpp. A block that needs another library's headers
+names that library after the language, as in `cpp libtorch`.
+"""
 
 import ast
 import json
