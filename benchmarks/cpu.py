@@ -175,18 +175,25 @@ def setup(folder: Path, rounds: int) -> str:
 
 
 def include(_folder: Path, rounds: int) -> str:
-    """Compiling a file that includes reins.hpp."""
+    """Compiling a file that includes reins, without optimisation."""
+    makes_limits = (
+        "int main(int, char** argv) { reins::limits limits{reins::relaunch{argv},"
+        " reins::cpu_threads{4}, reins::adaptive_wait{}}; }"
+    )
     sources = {
-        "Includes it": "",
-        "Makes `limits`": "int main(int, char** argv) { reins::limits limits{reins::relaunch{argv},"
-        " reins::cpu_threads{4}, reins::adaptive_wait{}}; }",
+        "Includes `cpu.hpp`": "#include <reins/cpu.hpp>",
+        "Includes `reins.hpp`": "#include <reins/reins.hpp>",
+        "Makes `limits` with `cpu.hpp` and `limits.hpp`": (
+            f"#include <reins/cpu.hpp>\n#include <reins/limits.hpp>\n{makes_limits}"
+        ),
+        "Makes `limits` with `reins.hpp`": f"#include <reins/reins.hpp>\n{makes_limits}",
     }
     cases = [(what, standard) for what in sources for standard in ("c++17", "c++20")]
     times: dict[tuple[str, str], list[float]] = {case: [] for case in cases}
     for _ in range(max(2, rounds // 4)):
         for what, standard in cases:
             command = [os.environ.get("CXX", "c++"), f"-std={standard}", f"-I{INCLUDE}", "-xc++"]
-            source = f"#include <reins/reins.hpp>\n{sources[what]}"
+            source = sources[what]
             start = time.perf_counter()
             subprocess.run(
                 [*command, "-c", "-o", os.devnull, "-"], input=source, text=True, check=True

@@ -27,6 +27,7 @@ target_compile_definitions(reins_test_data PUBLIC
   REINS_DEFAULT_DATA_DIR="${PROJECT_SOURCE_DIR}/../shared")
 
 add_executable(reins_tests
+  unit/core/channels_test.cpp
   unit/core/limits_test.cpp
   unit/core/report_test.cpp
   unit/core/size_test.cpp

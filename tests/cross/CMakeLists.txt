@@ -60,6 +60,7 @@ execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND ${REINS_PYTHON} -B
   ${CMAKE_CURRENT_SOURCE_DIR}/convert_csv.py ${data} ${PROJECT_BINARY_DIR}/data)
 
 set(portable_tests
+  unit/core/channels_test.cpp
   unit/core/limits_test.cpp unit/core/report_test.cpp unit/core/size_test.cpp unit/core/spin_budget_test.cpp
   unit/os/affinity_test.cpp unit/cpu/available_test.cpp unit/cpu/hard_cap_test.cpp unit/cpu/idle_test.cpp
   unit/cpu/meter_test.cpp unit/cpu/threads_test.cpp unit/cpu/waits_test.cpp integration/runtimes/openmp_test.cpp

@@ -1,7 +1,7 @@
 // reins' CUDA arena as a user gets it: on demand, thread-safe, with nothing tuned.
 #pragma once
 
-#include <reins/reins.hpp>
+#include <reins/memory.hpp>
 
 #include "../contender.hpp"
 

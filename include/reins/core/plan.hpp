@@ -56,8 +56,8 @@ class plan {
     claims_.push_back({topic, request});
   }
 
-  /// Lowers the thread budget to `ceiling`, unless it is that low already. The report names
-  /// `cause`.
+  /// Lowers the budget of `cpu_threads` to `ceiling`, unless it is that low already. The report
+  /// names `cause`. Call it at before::relaunch, when the budget is decided and not yet applied.
   void lower_threads(int ceiling, const std::string& cause) {
     if (ceiling < 1) {
       throw invalid_request(cause + " lowers the thread budget to " + std::to_string(ceiling) +

@@ -27,7 +27,27 @@ struct gpu_allocator {
   static void apply(reins::stage::memory, reins::context&) { must(cu().cuInit(0)); }
 };
 
+struct reads_choice {
+  std::optional<std::vector<reins::visible_gpu>>* seen;
+  void apply(reins::stage::masks, reins::context& context) const {
+    *seen = reins::chosen_gpus(context.plan());
+  }
+};
+
 }  // namespace
+
+TEST_CASE("a user's policy can read which GPUs were chosen") {
+  on_stand_in("", {}, [] {
+    std::optional<std::vector<reins::visible_gpu>> seen;
+    const reins::limits no_choice{reads_choice{&seen}};
+    CHECK_FALSE(seen);
+    const reins::limits limits{reads_choice{&seen}, visible_gpus{3, 1}};
+    REQUIRE(seen);
+    REQUIRE(seen->size() == 2);
+    CHECK(seen->front().entry == "3");
+    CHECK(seen->back().entry == "1");
+  });
+}
 
 TEST_CASE("each way of naming GPUs writes the mask, and the end of limits restores it") {
   on_stand_in("", {}, [] {

@@ -35,6 +35,14 @@ struct eager {
   static void apply(reins::stage::runtimes, reins::context&) { support::cuda_shows(); }
 };
 
+/// A policy that calls CUDA before the mask is written, and so has it tried first.
+struct guarded {
+  static void check(const reins::plan& plan) {
+    reins::try_driver_first(plan, reins::driver_trial::start_masked);
+    support::cuda_shows();
+  }
+};
+
 void without_a_driver(const std::function<void()>& body, int line = __builtin_LINE()) {
   support::isolated(
       {},
@@ -54,6 +62,7 @@ TEST_CASE("a driver that hangs or crashes is diagnosed by the deadline, and leav
     const std::string code = fault == "hang" ? "driver_hung" : "driver_crashed";
     CHECK(support::time_of([&] { CHECK(error_under(require_compatible{1s}) == code); }) < 3s);
     CHECK(error_under(reins::start_cuda{}, eager{}, require_compatible{500ms}) == code);
+    CHECK(error_under(guarded{}, require_compatible{500ms}) == code);
     CHECK(error_under(require_compatible{500ms}.or_cpu()) == code);
     CHECK(no_child_is_left());
   });

@@ -24,8 +24,17 @@ void expect(bool holds, const char* what) {
 }
 
 struct own_policy {
+  static void adjust(reins::before::relaunch, reins::plan& plan, reins::context& context) {
+    plan.lower_threads(1, "own_policy");
+    plan.publish<std::string>("shared");
+    reins::try_driver_first(plan, reins::driver_trial::load);
+    context.on_rebalance([] { return false; });
+  }
+
   static void apply(reins::stage::environment, reins::context& context) {
     reins::set_variable(context, "EVERY_FEATURE", "1");
+    expect(context.plan().find<std::string>() != nullptr, "plan.find");
+    expect(reins::chosen_gpus(context.plan()).has_value(), "chosen_gpus");
     context.on_undo([] {});
     context.on_refresh([](reins::context&) {});
     context.report({"own", "setting", "on", "on", reins::reach::process, reins::outcome::held});
