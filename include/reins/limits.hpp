@@ -16,7 +16,7 @@
 #include "detail/core/count.hpp"
 #include "detail/driver/scheduling.hpp"
 #include "detail/os/environment.hpp"
-#include "detail/runtimes/waits.hpp"
+#include "detail/runtimes/wait_controller.hpp"
 #include "gpu/index.hpp"
 
 REINS_NAMESPACE_BEGIN

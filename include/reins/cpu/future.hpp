@@ -2,89 +2,22 @@
 #pragma once
 
 #include <chrono>
-#include <exception>
-#include <optional>
-#include <type_traits>
 #include <utility>
 
 #include "../core/error.hpp"
 #include "../detail/os/native_thread.hpp"
+#include "../detail/pool/call_task.hpp"
 #include "../detail/pool/dispatcher.hpp"
-#include "../detail/pool/task.hpp"
 
 REINS_NAMESPACE_BEGIN
-namespace detail {
-
-/// What a call returned, be it a value, a reference or nothing.
-template <class Result>
-class task_result : public task {
- public:
-  using task::task;
-
-  template <class Call>
-  void store(Call&& call) {
-    if constexpr (std::is_void_v<Result>) {
-      std::forward<Call>(call)();
-    } else {
-      value_.emplace(std::forward<Call>(call), 0);
-    }
-  }
-
-  Result take() {
-    if (error) std::rethrow_exception(std::exchange(error, nullptr));
-    if constexpr (!std::is_void_v<Result>) return std::forward<Result>(value_->held);
-  }
-
- protected:
-  ~task_result() = default;
-
- private:
-  struct box {
-    template <class Call>
-    box(Call&& call, int /*not a copy*/) : held(std::forward<Call>(call)()) {}
-    std::conditional_t<std::is_void_v<Result>, char, Result> held;
-  };
-
-  std::optional<box> value_;
-};
-
-template <class Call>
-using result_of_task = std::remove_cv_t<decltype(std::declval<std::decay_t<Call>>()())>;
-
-template <class Call>
-class call_task final : public task_result<result_of_task<Call>> {
- public:
-  template <class Given>
-  call_task(std::in_place_t, Given&& given)
-      : task_result<result_of_task<Call>>(own_kind),
-        call_(std::in_place, std::forward<Given>(given)) {}
-
- private:
-  static void call(task& erased) noexcept {
-    auto& self = static_cast<call_task&>(erased);
-    try {
-      self.store(std::move(*self.call_));
-    } catch (...) {
-      self.error = std::current_exception();
-    }
-    self.call_.reset();  // What it captured is released before anybody learns that it is done.
-  }
-
-  static void destroy(task& erased) noexcept { delete &static_cast<call_task&>(erased); }
-
-  static constexpr task::kind own_kind{&call, &destroy};
-  std::optional<Call> call_;
-};
-
-}  // namespace detail
 
 template <class Wait, class... Policies>
 class thread_pool;
 template <class Pool, class Fill>
 class prefetcher;
 
-/// Destroying it neither waits for the task nor cancels it. It may outlive its pool. Several
-/// threads may call the const members at once.
+/// The result of thread_pool::submit(). The destructor neither waits for the task nor cancels it. A
+/// future may outlive its pool. Several threads may call the const members at once.
 template <class Result>
 class future {
  public:
@@ -105,32 +38,36 @@ class future {
     pool_->release();
   }
 
-  /// False if it was made empty, has been moved from, or get() has been called. The other members
-  /// then throw invalid_request.
+  /// False after default construction, a move, or get(). The other members then throw
+  /// invalid_request.
   [[nodiscard]] bool valid() const noexcept { return task_ != nullptr; }
 
+  /// Whether the task has finished. It does not wait.
   [[nodiscard]] bool ready() const { return checked().done(); }
 
-  /// Waits, and returns what the task returned or throws what it threw.
+  /// Waits as wait() does. Returns the task's result, or throws the task's exception.
   Result get() {
     wait();
     const future spent(std::move(*this));
     return spent.task_->take();
   }
 
-  /// Runs the task on this thread if no worker has started it, and otherwise helps.
+  /// Waits for the task. If no worker has started it, it runs on this thread. Otherwise this thread
+  /// helps with the task's parallel loops. Throws invalid_request in a child that was forked before
+  /// the task finished.
   void wait() const {
     if (is_pending()) pool_->await(*task_, detail::never);
   }
 
-  /// Whether the task is done. It runs no work, so it returns on time.
+  /// Returns true if the task finishes within `timeout`. Unlike wait(), it runs no work, so it
+  /// returns on time.
   template <class Rep, class Period>
   [[nodiscard]] bool wait_for(std::chrono::duration<Rep, Period> timeout) const {
     constexpr double a_century = 3e18;
     const double count = std::chrono::duration<double, std::nano>(timeout).count();
     if (!is_pending()) return true;
-    if (count > a_century) return pool_->watch(*task_, detail::never);
-    return pool_->watch(*task_, count > 0 ? static_cast<detail::nanos>(count) : 0);
+    if (count > a_century) return pool_->await_without_helping(*task_, detail::never);
+    return pool_->await_without_helping(*task_, count > 0 ? static_cast<detail::nanos>(count) : 0);
   }
 
  private:
@@ -142,7 +79,7 @@ class future {
   using dispatcher = detail::dispatcher;
 
   future(detail::task_result<Result>* task, dispatcher& pool) : task_(task), pool_(&pool) {
-    pool.hold();
+    pool.add_ref();
   }
 
   [[nodiscard]] detail::task& checked() const {
@@ -152,15 +89,17 @@ class future {
     return *task_;
   }
 
+  /// Whether the task can never finish, because its workers do not exist in this process.
   [[nodiscard]] bool is_lost() const {
     return !checked().done() && (pool_->forked() || detail::other_threads_were_ended());
   }
 
   [[nodiscard]] bool is_pending() const {
     if (is_lost()) {
-      if (!pool_->forked())
+      if (!pool_->forked()) {
         throw invalid_request(
             "this task was not done when the process began to exit, and its workers are gone");
+      }
       throw invalid_request(
           "this task was not done when the process forked, and runs only in the parent: wait for "
           "it before the fork, or submit it again");

@@ -1,9 +1,9 @@
-// Cores used over an interval, by thread, and the time throttled.
+// Measures the cores that this process uses, thread by thread, and how long a quota throttled it.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <utility>
@@ -22,36 +22,38 @@ inline double cores(std::chrono::nanoseconds cpu, std::chrono::nanoseconds wall)
 
 }  // namespace detail
 
+/// One thread's use of CPU over an interval.
 struct thread_usage {
-  int id;  ///< The kernel's, as `top -H` shows it.
+  int id;  ///< The kernel's thread id, as `top -H` shows it.
   std::string name;
   std::chrono::nanoseconds cpu;
-  double cores;
+  double cores;  ///< `cpu` divided by the interval's wall time.
 };
 
+/// The process's use of CPU over an interval.
 struct cpu_usage {
   std::chrono::nanoseconds wall{};
-  /// Of the whole process, threads that have ended among them. Child processes are not counted.
+  /// CPU time of the whole process, including threads that have ended but not child processes.
   std::chrono::nanoseconds cpu{};
-  /// How long a quota held back this process's cgroup, its other processes too, summed over CPUs.
-  /// Of several quotas, the one that held it back longest. No value where there is no quota.
+  /// How long a quota throttled this process's cgroup, summed over CPUs. That includes the cgroup's
+  /// other processes. With several quotas, the longest time. No value if there is no quota.
   std::optional<std::chrono::nanoseconds> throttled{};
-  /// Those alive at the end of the interval, the busiest first.
+  /// The threads that were alive at the end of the interval, the busiest first.
   std::vector<thread_usage> threads{};
 
-  /// CPU time over wall time.
+  /// The average number of busy cores: CPU time divided by wall time.
   [[nodiscard]] double cores() const { return detail::cores(cpu, wall); }
 };
 
-/// Starts an interval when it is made. It runs no thread.
+/// Measures intervals. The first starts at construction. The meter starts no thread.
 class cpu_meter {
  public:
   cpu_meter() : quotas_(detail::read_cpu_quotas().quotas), start_(take_sample()) {}
 
-  /// The use since the interval started.
+  /// The usage since the interval started.
   [[nodiscard]] cpu_usage read() const { return since_start(take_sample()); }
 
-  /// As read(), and starts the next interval.
+  /// Returns the same as read(), and starts the next interval.
   cpu_usage lap() {
     sample now = take_sample();
     cpu_usage usage = since_start(now);
@@ -60,22 +62,18 @@ class cpu_meter {
   }
 
  private:
-  static constexpr std::uint64_t unread = ~std::uint64_t{0};
-
   struct sample {
-    std::vector<thread_usage> threads;  ///< Their ids, and their CPU time since they started.
+    /// Only the ids, and the CPU time since each thread started.
+    std::vector<thread_usage> threads;
     std::chrono::nanoseconds cpu{};
     std::chrono::steady_clock::time_point time;
-    std::vector<std::uint64_t> throttled;  ///< Nanoseconds for each of quotas_, or `unread`.
+    std::vector<std::optional<std::chrono::nanoseconds>> throttled;  ///< One for each quota.
   };
 
   [[nodiscard]] sample take_sample() const {
     sample now;
-    for (const auto& quota : quotas_) {
-      const std::optional<std::chrono::nanoseconds> time = detail::read_throttled(quota);
-      now.throttled.push_back(time ? static_cast<std::uint64_t>(time->count()) : unread);
-    }
-    // Threads first: reading a running thread's clock brings the process's total up to date.
+    for (const auto& quota : quotas_) now.throttled.push_back(detail::read_throttled(quota));
+    // Read the threads first: reading a running thread's clock updates the process's total.
     for (const int id : detail::thread_ids()) {
       if (const auto time = detail::thread_cpu_time(id)) now.threads.push_back({id, {}, *time, 0});
     }
@@ -87,25 +85,23 @@ class cpu_meter {
   [[nodiscard]] cpu_usage since_start(const sample& now) const {
     cpu_usage usage{now.time - start_.time, now.cpu - start_.cpu};
     for (std::size_t i = 0; i < quotas_.size(); ++i) {
-      if (now.throttled[i] == unread || start_.throttled[i] == unread) continue;
-      const std::chrono::nanoseconds held_back(
-          static_cast<std::int64_t>(now.throttled[i] - start_.throttled[i]));
-      if (usage.throttled < held_back) usage.throttled = held_back;
+      if (!now.throttled[i] || !start_.throttled[i]) continue;
+      const std::chrono::nanoseconds throttled = *now.throttled[i] - *start_.throttled[i];
+      if (usage.throttled < throttled) usage.throttled = throttled;
     }
-    for (thread_usage thread : now.threads) {
+    usage.threads = now.threads;
+    for (thread_usage& thread : usage.threads) {
       for (const thread_usage& old : start_.threads) {
-        if (old.id == thread.id && old.cpu <= thread.cpu) thread.cpu -= old.cpu;  // Or a reused id.
+        // If the clock has gone backwards, a new thread has reused the id.
+        if (old.id == thread.id && old.cpu <= thread.cpu) thread.cpu -= old.cpu;
       }
       thread.name = detail::thread_name(thread.id);
       thread.cores = detail::cores(thread.cpu, usage.wall);
-      std::vector<thread_usage>& sorted = usage.threads;
-      std::size_t place = sorted.size();
-      sorted.push_back(thread);
-      for (; place > 0 && sorted[place - 1].cpu < thread.cpu; --place) {
-        sorted[place] = std::move(sorted[place - 1]);
-      }
-      sorted[place] = std::move(thread);
     }
+    std::sort(usage.threads.begin(), usage.threads.end(),
+              [](const thread_usage& a, const thread_usage& b) {
+                return a.cpu != b.cpu ? a.cpu > b.cpu : a.id < b.id;
+              });
     return usage;
   }
 

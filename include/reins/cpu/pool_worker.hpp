@@ -1,4 +1,4 @@
-// What a thread_pool's policies are handed on each new worker, and the policy that pins it.
+// Policies for a thread_pool's workers: the interface that they get, and pin_workers.
 #pragma once
 
 #include <cstddef>
@@ -13,21 +13,24 @@
 
 REINS_NAMESPACE_BEGIN
 
-/// A pool's policy is a value with `void start(reins::pool_worker&) const`. It is called on each
-/// new worker, one at a time, before that takes any work. If it throws, so does the call that was
-/// making or growing the pool.
+/// A new worker, as a pool's policies see it.
+///
+/// A pool policy is a value with `void start(reins::pool_worker&) const`. That function is called
+/// on each new worker thread, one worker at a time, before the worker takes any work. If it throws,
+/// the pool's constructor or resize() throws the same exception.
 class pool_worker {
  public:
   pool_worker(int number, const std::vector<int>& cpus) : number_(number), cpus_(cpus) {}
 
-  /// From 1. The calling thread, which the pool leaves as it is, counts as 0.
+  /// Workers count from 1. Number 0 is the calling thread, to which no policy is applied.
   [[nodiscard]] int number() const noexcept { return number_; }
 
-  /// The CPUs that the pool inherited, in the order to use them in: first the one that it was made
-  /// on, then one of each other core, and then the rest. Empty if the system does not say.
+  /// The CPUs that the pool inherited, best first: the CPU on which the pool was created, then one
+  /// CPU of each other core, then the rest. Empty if the affinity cannot be read.
   [[nodiscard]] const std::vector<int>& cpus() const noexcept { return cpus_; }
 
-  /// Throws invalid_request unless `cpu` is one of cpus(), and the system agrees.
+  /// Binds this worker to `cpu`. Throws invalid_request if `cpu` is not in cpus(), or if the system
+  /// refuses.
   void pin(int cpu) const {
     const detail::cpu_set inherited(cpus_);
     if (cpu < 0 || !inherited.contains(cpu) ||
@@ -37,7 +40,7 @@ class pool_worker {
     }
   }
 
-  /// In place of reins-pool-N. The system keeps the first 15 bytes.
+  /// Replaces the thread's name, which is reins-pool-N by default. Linux keeps the first 15 bytes.
   void rename(const char* name) const { detail::name_this_thread(name); }
 
  private:
@@ -45,7 +48,7 @@ class pool_worker {
   const std::vector<int>& cpus_;
 };
 
-/// Keeps each worker on one inherited CPU, and on a core of its own while there are cores left.
+/// Pins each worker to one inherited CPU. Workers share a core only when every core has one.
 struct pin_workers {
   static void start(pool_worker& worker) {
     const std::vector<int>& cpus = worker.cpus();

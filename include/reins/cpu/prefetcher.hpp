@@ -1,6 +1,7 @@
 // A bounded, ordered queue of batches that are filled on a pool.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -10,16 +11,16 @@
 #include <vector>
 
 #include "../detail/core/count.hpp"
+#include "../detail/pool/indices.hpp"
 #include "future.hpp"
 #include "idle.hpp"
-#include "../detail/pool/indices.hpp"
 
 REINS_NAMESPACE_BEGIN
 
-/// Hands out `fill(0)`, `fill(1)` and so on, in order. Up to `depth` more are ready or being
-/// filled, at the same time, on the pool. A pool of 1 fills each when it is asked for.
+/// Returns the batches `fill(0)`, `fill(1)` and so on, in order. The pool fills up to `depth` later
+/// batches ahead of time, concurrently. A pool of size 1 fills each batch when it is asked for.
 ///
-/// One thread at a time takes batches. The pool must outlive this.
+/// Only one thread at a time may take batches. The pool must outlive the prefetcher.
 template <class Pool, class Fill>
 class prefetcher {
   using index = detail::index_of<Fill>;
@@ -31,7 +32,8 @@ class prefetcher {
   using batch = std::decay_t<std::invoke_result_t<const Fill&, index>>;
   static_assert(!std::is_void_v<batch>, "reins: a prefetcher's fill returns the batch");
 
-  /// Filling starts at once.
+  /// Starts to fill at once. There are `count` batches in all. Throws invalid_request if `count` is
+  /// negative or `depth` is less than 1.
   template <class Count, class Depth>
   prefetcher(Pool& pool, Count count, Depth depth, Fill fill)
       : pool_(pool),
@@ -39,7 +41,7 @@ class prefetcher {
         count_(static_cast<std::uint64_t>(
             detail::checked_cast<index>(count, "a prefetcher's number of batches", 0))),
         depth_(static_cast<std::uint64_t>(detail::checked_count(depth, "a prefetcher's depth"))),
-        ring_(static_cast<std::size_t>((depth_ < count_ ? depth_ : count_) + 1)) {
+        ring_(static_cast<std::size_t>((std::min)(depth_, count_) + 1)) {
     try {
       if (pool_.size() > 1) submit_up_to(depth_);
     } catch (...) {
@@ -54,17 +56,17 @@ class prefetcher {
   /// Waits for the fills that have started, and drops the others.
   ~prefetcher() { stop(); }
 
-  /// No value after the last. If the batch's fill threw, this throws the same, and the next call
-  /// goes on with the batch after it.
+  /// Waits for the next batch. Returns no value after the last batch. If `fill` threw for this
+  /// batch, next() throws that exception, and the following call continues with the batch after it.
   std::optional<batch> next() {
     if (taken_ == count_) return std::nullopt;
     refill_after_fork();
     await_next();
     if (pool_.size() > 1) submit_up_to(taken_ + 1 + depth_);
-    return place_of(taken_++).get();
+    return future_of(taken_++).get();
   }
 
-  /// For `for (auto& batch : prefetcher)`.
+  /// Supports `for (auto& batch : prefetcher)`.
   class iterator {
    public:
     batch& operator*() { return *current_; }
@@ -90,15 +92,15 @@ class prefetcher {
  private:
   using pending = future<std::optional<batch>>;
 
-  /// Parking OpenMP's workers costs a wake-up, which a shorter wait does not repay.
+  /// Parking OpenMP's workers costs a wake-up, so it is not worthwhile for shorter waits.
   static constexpr detail::nanos long_wait = 1'000'000;
 
-  pending& place_of(std::uint64_t number) {
+  pending& future_of(std::uint64_t number) {
     return ring_[static_cast<std::size_t>(number % ring_.size())];
   }
 
   void submit(std::uint64_t number) {
-    place_of(number) = pool_.submit([this, number]() -> std::optional<batch> {
+    future_of(number) = pool_.submit([this, number]() -> std::optional<batch> {
       if (stopping_.load(std::memory_order_relaxed)) return std::nullopt;
       const detail::nanos start = detail::steady_nanos();
       std::optional<batch> filled(std::in_place, fill_(static_cast<index>(number)));
@@ -114,15 +116,16 @@ class prefetcher {
   void refill_after_fork() {
     if (!process_.forked()) return;
     for (std::uint64_t number = taken_; number < submitted_; ++number) {
-      if (place_of(number).is_lost()) submit(number);
+      if (future_of(number).is_lost()) submit(number);
     }
     process_ = {};
   }
 
-  /// This thread may spend the wait filling a batch, and could not park the workers halfway through
-  /// that. So it goes by how long the last fill took.
+  /// Waits for the next batch, inside idle() if the wait is long. This thread may spend the wait
+  /// filling a batch, and cannot park the workers halfway through that. So it decides in advance,
+  /// from how long the last fill took.
   void await_next() {
-    pending& next = place_of(taken_);
+    pending& next = future_of(taken_);
     if (!fills_are_long_.load(std::memory_order_relaxed)) {
       submit_up_to(taken_ + 1);
       if (next.ready() || next.pool_->await(*next.task_, long_wait)) return;

@@ -1,6 +1,7 @@
 // A thread pool that spins across the gaps inside dense work, and sleeps through longer ones.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -15,20 +16,21 @@
 #include "../core/wait.hpp"
 #include "../detail/core/count.hpp"
 #include "../detail/cpu/budget.hpp"
-#include "../detail/cpu/places.hpp"
+#include "../detail/cpu/placement.hpp"
 #include "../detail/os/topology.hpp"
 #include "../detail/pool/dispatcher.hpp"
 #include "../detail/pool/indices.hpp"
 #include "available.hpp"
 #include "future.hpp"
+#include "inherited_wait.hpp"
 #include "pool_worker.hpp"
-#include "wait_in_force.hpp"
 
 REINS_NAMESPACE_BEGIN
 
-/// Cuts a loop into blocks of this many indices, each of which one thread runs whole.
+/// Splits a loop into blocks of this many indices. Each block runs on one thread.
 class block_size {
  public:
+  /// Throws invalid_request unless `indices` is at least 1.
   template <class Integer, class = std::enable_if_t<std::is_arithmetic_v<Integer>>>
   explicit block_size(Integer indices)
       : indices_(detail::checked_cast<std::uint64_t>(indices, "block_size", 1)) {}
@@ -39,9 +41,10 @@ class block_size {
   std::uint64_t indices_;
 };
 
-/// Its size counts the calling thread, and no more threads than that run its work at once. OpenMP
-/// and BLAS calls in that work are serial. All members are thread-safe, and all but resize() may be
-/// called from the pool's own work. See docs/reference/pool.md.
+/// Runs parallel loops and tasks. The size includes the calling thread, and at most that many
+/// threads run the pool's work at once. OpenMP and BLAS calls inside that work run serially. All
+/// members are thread-safe, and all except resize() may be called from the pool's own loops and
+/// tasks. See docs/reference/pool.md.
 template <class Wait = inherited_wait, class... Policies>
 class thread_pool {
   static_assert(detail::is_wait_policy<Wait>,
@@ -53,18 +56,19 @@ class thread_pool {
  public:
   static constexpr int largest_size = 4096;
 
-  /// As large as the budget in force: what cpu_threads{} would take now.
+  /// A pool as large as the current budget, which is the count that cpu_threads{} would choose now.
   thread_pool() : thread_pool(Wait{}) {}
 
   template <class... Given>
   explicit thread_pool(Wait wait, Given... policies)
       : thread_pool(budget(), std::move(wait), std::move(policies)...) {}
 
-  /// Exactly `size`, whatever the budget.
+  /// A pool of exactly `size` threads, regardless of the budget. Throws invalid_request unless
+  /// `size` is from 1 to largest_size, and std::system_error if a thread cannot be started.
   template <class Integer, class = std::enable_if_t<std::is_arithmetic_v<Integer>>>
   explicit thread_pool(Integer size) : thread_pool(size, Wait{}) {}
 
-  /// Give all the policies or none.
+  /// Pass a value for every one of `Policies`, or none to default-construct them all.
   template <class Integer, class... Given, class = std::enable_if_t<std::is_arithmetic_v<Integer>>>
   thread_pool(Integer size, Wait wait, Given... policies)
       : policies_(std::move(policies)...), dispatcher_(start(checked_size(size), wait.setting())) {}
@@ -72,25 +76,26 @@ class thread_pool {
   thread_pool(const thread_pool&) = delete;
   thread_pool& operator=(const thread_pool&) = delete;
 
-  /// Runs the tasks that are left first.
+  /// Runs the remaining tasks, and then ends the workers.
   ~thread_pool() {
     if (dispatcher* const own = dispatcher_.load(); !own->forked()) own->close();
   }
 
   [[nodiscard]] int size() const noexcept { return static_cast<int>(dispatcher_.load()->size()); }
 
-  /// Work may be under way. Shrinking waits for each leaving worker to finish its loop or task. If
-  /// growing fails, the size stays as it was.
+  /// Changes the size, even while work is running. Shrinking waits for each removed worker to
+  /// finish its current loop or task. If growing fails, the size is unchanged.
   template <class Integer>
   void resize(Integer size) {
-    // A training loop may pass its share at every step, and staffing reads a file for each CPU.
+    // A training loop may call this at every step, and set_workers() reads a file for each CPU.
     const unsigned wanted = checked_size(size);
-    if (dispatcher& own = current(); !own.stays_at(wanted)) staff(own, wanted);
+    if (dispatcher& own = current(); !own.has_size(wanted)) set_workers(own, wanted);
   }
 
-  /// Calls `body(i)` for each index from `begin` up to `end`, or `body(first, last)` for ranges
-  /// that cover them. The bounds must fit the integer type that `body` takes. After an exception no
-  /// more ranges are started, and the first is thrown here once the others have ended.
+  /// Calls `body(i)` for each index in [begin, end), or `body(first, last)` for ranges that cover
+  /// them, and returns when all are done. The bounds must fit the integer type that `body` takes.
+  /// If `body` throws, no more ranges are started, and the first exception is rethrown after the
+  /// running ranges have ended.
   template <class Begin, class End, class Body>
   void parallel_for(Begin begin, End end, Body&& body) {
     const detail::index_blocks<detail::index_of<Body>> indices(begin, end);
@@ -99,7 +104,7 @@ class thread_pool {
     });
   }
 
-  /// A body that takes ranges is called once for each block.
+  /// The same, in blocks of a fixed size. A body that takes a range is called once for each block.
   template <class Begin, class End, class Body>
   void parallel_for(Begin begin, End end, block_size block, Body&& body) {
     detail::index_blocks<detail::index_of<Body>> blocks(begin, end);
@@ -118,10 +123,10 @@ class thread_pool {
     parallel_for(0, count, [&](std::remove_const_t<decltype(count)> i) { body(first[i]); });
   }
 
-  /// Combines `start` and each `map(i)`, or each block's `map(first, last)`, from left to right.
-  /// `combine` takes two `T`s, and is associative. The grouping depends on the bounds alone, so
-  /// floating-point results are the same in every run and at every size. There are at most 256
-  /// blocks.
+  /// Combines `start` with each `map(i)`, or with each block's `map(first, last)`, from left to
+  /// right. `combine` takes two `T`s and must be associative. The range is split into at most 256
+  /// blocks that depend only on the bounds, so a floating-point result is the same in every run and
+  /// for every pool size.
   template <class Begin, class End, class T, class Map, class Combine>
   [[nodiscard]] T parallel_reduce(Begin begin, End end, T start, Map&& map, Combine&& combine) {
     const std::uint64_t items = detail::index_blocks<detail::index_of<Map>>(begin, end).items();
@@ -129,7 +134,7 @@ class thread_pool {
     return parallel_reduce(begin, end, block, std::move(start), map, combine);
   }
 
-  /// It keeps a `T` for each block.
+  /// The same, in blocks of a fixed size. It stores one `T` for each block.
   template <class Begin, class End, class T, class Map, class Combine>
   [[nodiscard]] T parallel_reduce(Begin begin, End end, block_size block, T start, Map&& map,
                                   Combine&& combine) {
@@ -153,7 +158,8 @@ class thread_pool {
     return start;
   }
 
-  /// Tasks start in order, unless one is waited for. A pool of 1 runs `call` before it returns.
+  /// Queues `call` and returns its future. Tasks start in the order submitted, except that a task
+  /// which is waited for may start early. A pool of size 1 runs `call` before submit() returns.
   template <class Call>
   future<detail::result_of_task<Call>> submit(Call&& call) {
     dispatcher& own = current();
@@ -173,7 +179,7 @@ class thread_pool {
   static int budget() {
     const int threads =
         detail::decide_budget({}, available_cpus(), detail::environment::current()).threads;
-    return threads < largest_size ? threads : largest_size;
+    return (std::min)(threads, largest_size);
   }
 
   template <class Integer>
@@ -217,13 +223,12 @@ class thread_pool {
   }
 
   [[nodiscard]] dispatcher* start(unsigned size, const wait_setting& wait) const {
-    // A lane for each CPU, in case it grows.
-    constexpr unsigned most_lanes = 256;
+    // Loops get at least one partition for each CPU, because the pool may grow later.
+    constexpr unsigned most_partitions = 256;
     const auto cpus = static_cast<unsigned>(detail::online_cpus());
-    const unsigned lanes = size > cpus ? size : cpus;
-    auto* const fresh = new dispatcher(lanes < most_lanes ? lanes : most_lanes, wait);
+    auto* const fresh = new dispatcher((std::min)((std::max)(size, cpus), most_partitions), wait);
     try {
-      staff(*fresh, size);
+      set_workers(*fresh, size);
     } catch (...) {
       fresh->close();
       throw;
@@ -231,32 +236,23 @@ class thread_pool {
     return fresh;
   }
 
-  void staff(dispatcher& own, unsigned size) const {
+  void set_workers(dispatcher& own, unsigned size) const {
     // OpenMP may have bound this thread to one CPU, and a new thread would inherit that.
     const std::optional<detail::cpu_set> mask = detail::inherited_affinity();
     std::vector<int> cpus;
     if constexpr (sizeof...(Policies) != 0) {
-      if (mask) cpus = detail::cpus_in_turn(*mask, mask->size(), home_cpu_, &detail::core_of);
+      if (mask) cpus = detail::spread_over_cores(*mask, mask->size(), home_cpu_, &detail::core_of);
     }
-    const auto setup = [&](unsigned number) {
+    own.resize(size, [&](int number) {
       if (mask) detail::set_affinity(detail::calling_thread, *mask);
-      pool_worker worker(static_cast<int>(number), cpus);
+      pool_worker worker(number, cpus);
       worker.rename(("reins-pool-" + std::to_string(number)).c_str());
-      start_policies(worker, std::index_sequence_for<Policies...>{});
-    };
-    using setup_pointer = decltype(&setup);
-    const auto call = [](const void* erased, unsigned number) {
-      (*static_cast<setup_pointer>(erased))(number);
-    };
-    own.resize(size, {call, &setup});
+      std::apply([&](const Policies&... policies) { (policies.start(worker), ...); }, policies_);
+    });
   }
 
-  template <std::size_t... At>
-  void start_policies([[maybe_unused]] pool_worker& worker, std::index_sequence<At...>) const {
-    (std::get<At>(policies_).start(worker), ...);
-  }
-
-  /// A forked child starts new workers at its first call. What it inherited is never freed.
+  /// The dispatcher for this process. A forked child creates a new one, with new workers, at its
+  /// first call. The inherited dispatcher is never freed.
   dispatcher& current() {
     dispatcher* own = dispatcher_.load(std::memory_order_acquire);
     if (!own->forked()) return *own;

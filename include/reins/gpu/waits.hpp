@@ -5,7 +5,7 @@
 #include <type_traits>
 
 #include "../core/wait.hpp"
-#include "../cpu/wait_in_force.hpp"
+#include "../cpu/inherited_wait.hpp"
 #include "../detail/driver/gpu_work.hpp"
 
 REINS_NAMESPACE_BEGIN

@@ -89,7 +89,7 @@ TEST_CASE("an idle pool uses no CPU, unless it was told to spin", "[alone]") {
 }
 
 TEST_CASE("the spin follows the gaps that it could have covered") {
-  reins::detail::patience spin(reins::adaptive_wait{}.setting());
+  reins::detail::adaptive_spin spin(reins::adaptive_wait{}.setting());
   const reins::detail::nanos least = spin.spin();
   spin.record(60'000);
   spin.record(1'000);
@@ -101,7 +101,7 @@ TEST_CASE("the spin follows the gaps that it could have covered") {
   for (int i = 0; i < 3; ++i) spin.record(5'000'000);
   CHECK(spin.spin() == least);
 
-  reins::detail::patience none(reins::sleep_wait::setting());
+  reins::detail::adaptive_spin none(reins::sleep_wait::setting());
   none.record(0);
   none.record(1'000);
   CHECK(none.spin() == 0);

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "../../core/error.hpp"
-#include "../../cpu/available.hpp"
+#include "../../cpu/allowance.hpp"
 #include "../core/count.hpp"
 #include "../os/environment.hpp"
 
@@ -17,7 +17,7 @@ inline constexpr const char* ceiling_variable = "REINS_THREADS";
 
 struct budget {
   int threads = 1;
-  std::string lowered_by{};  ///< Empty where the request stands as it was made.
+  std::string lowered_by{};  ///< What lowered the request. Empty if nothing did.
 };
 
 /// Throws invalid_request if REINS_THREADS is not a count.
@@ -39,7 +39,8 @@ inline budget decide_budget(std::optional<int> asked, const cpu_allowance& allow
     lower_to(*count, ceiling_variable);
   }
   if (!asked) {
-    // OpenMP's variable, so a value that OpenMP would ignore is ignored. A list is for nesting.
+    // A value that OpenMP would ignore is ignored here too. In a list, the later items are for
+    // nested regions.
     const std::string_view list = variables["OMP_NUM_THREADS"];
     if (const auto count = parse_count(list.substr(0, list.find(',')))) {
       lower_to(*count, "OMP_NUM_THREADS");

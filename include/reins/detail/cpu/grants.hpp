@@ -8,22 +8,13 @@
 #include <string_view>
 #include <vector>
 
+#include "../../cpu/allowance.hpp"
 #include "../core/count.hpp"
 #include "../core/text.hpp"
 #include "../os/environment.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
-
-struct grant {
-  std::string variable;
-  int cpus;
-};
-
-struct grants {
-  std::vector<grant> granted;
-  std::vector<std::string> skipped;
-};
 
 struct scheduler_facts {
   environment variables{};
@@ -36,7 +27,7 @@ inline bool same_host(std::string_view a, std::string_view b) {
   return lower(a.substr(0, a.find('.'))) == lower(b.substr(0, b.find('.')));
 }
 
-/// The sum for `host` in words that alternate between a host and its count.
+/// Adds up the counts for `host`. The words alternate between a host and its count.
 inline std::optional<int> slots_on(const std::vector<std::string_view>& words,
                                    std::string_view host) {
   std::int64_t granted = 0;
@@ -51,12 +42,12 @@ inline std::optional<int> plain_grant(std::string_view value, const scheduler_fa
   return parse_count(value);
 }
 
-/// "hostA 4 hostB 8".
+/// LSF's format is "hostA 4 hostB 8".
 inline std::optional<int> lsf_grant(std::string_view value, const scheduler_facts& facts) {
   return slots_on(split(value, blanks), facts.host);
 }
 
-/// A line a queue: the host, its slots, and more.
+/// Grid Engine's host file has one line for each queue, which starts with the host and its slots.
 inline std::optional<int> grid_engine_grant(std::string_view, const scheduler_facts& facts) {
   std::vector<std::string_view> pairs;
   for (const std::string_view line : split(facts.host_file, "\n")) {
@@ -68,7 +59,8 @@ inline std::optional<int> grid_engine_grant(std::string_view, const scheduler_fa
   return slots_on(pairs, facts.host);
 }
 
-/// A row a scheduler. The fallback is a wider total: the node's, or the whole job's.
+/// One row for each scheduler. If `variable` gives no count, `fallback` is read. It holds a wider
+/// total, for the node or for the whole job.
 struct scheduler {
   const char* variable;
   std::optional<int> (*read)(std::string_view value, const scheduler_facts&);
@@ -82,23 +74,23 @@ inline constexpr scheduler schedulers[] = {
     {"PE_HOSTFILE", &grid_engine_grant, "NSLOTS"},
 };
 
-inline grants find_grants(const scheduler_facts& facts) {
-  grants found;
+/// Adds each scheduler's grant to the allowance's sources, and each unusable variable to `skipped`.
+inline void add_scheduler_grants(const scheduler_facts& facts, cpu_allowance& allowance) {
   const auto take = [&](const std::string& name, decltype(scheduler::read) read) {
     const std::string_view value = facts.variables[name];
     if (value.empty()) return false;
     const std::optional<int> cpus = read(value, facts);
     if (cpus) {
-      found.granted.push_back({name, *cpus});
+      allowance.sources.push_back({cpu_source_kind::scheduler, name, static_cast<double>(*cpus)});
     } else {
-      found.skipped.push_back(name + '=' + quote(value) + " gives no count of CPUs for this host");
+      allowance.skipped.push_back(name + '=' + quote(value) +
+                                  " gives no count of CPUs for this host");
     }
     return cpus.has_value();
   };
   for (const scheduler& row : schedulers) {
     if (!take(row.variable, row.read)) take(row.fallback, &plain_grant);
   }
-  return found;
 }
 
 }  // namespace detail

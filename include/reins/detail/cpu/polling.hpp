@@ -1,7 +1,9 @@
-// Waits for work elsewhere that can be asked whether it is done: spin, then sleep, then park.
+// Waits for work that can be polled, such as a GPU's: spins, then sleeps, then parks OpenMP too.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <cstddef>
 #include <limits>
 #include <memory>
@@ -21,7 +23,7 @@ using wait_time = std::chrono::duration<double>;
 
 inline constexpr wait_time endless_wait{std::numeric_limits<double>::infinity()};
 
-/// One wait, which starts when this is made. `Work` has these members:
+/// Performs one wait, which starts at construction. `Work` has these members:
 ///
 ///   bool done();               Throws if the work failed.
 ///   void prepare_long_wait();  Called once, if a short spin was not enough.
@@ -30,7 +32,7 @@ inline constexpr wait_time endless_wait{std::numeric_limits<double>::infinity()}
 class poller {
  public:
   poller(const wait_setting& wait, wait_time timeout) : wait_(wait), timeout_(timeout) {
-    if (!(timeout.count() < 0) && !(timeout.count() >= 0)) {
+    if (std::isnan(timeout.count())) {
       throw invalid_request("a timeout must be a number, not NaN");
     }
   }
@@ -51,30 +53,27 @@ class poller {
  private:
   using clock = std::chrono::steady_clock;
 
-  static wait_time least(wait_time a, wait_time b) { return a < b ? a : b; }
-
   [[nodiscard]] wait_time elapsed() const { return clock::now() - start_; }
 
   template <class Work>
   bool spin_until(Work& work, wait_time end) const {
-    end = least(end, timeout_);
+    end = (std::min)(end, timeout_);
     for (; !work.done(); spin_pause()) {
       if (elapsed() >= end) return false;
     }
     return true;
   }
 
-  /// Each sleep is a small part of the time waited so far, which bounds how late the end is
-  /// noticed.
+  /// Each sleep is a small fraction of the time waited so far, which bounds the added latency.
   template <class Work>
   bool sleep_until(Work& work, wait_time end) const {
     constexpr wait_time shortest{20e-6};
     constexpr wait_time longest{2e-3};
-    end = least(end, timeout_);
+    end = (std::min)(end, timeout_);
     while (!work.done()) {
       const wait_time now = elapsed();
       if (now >= end) return false;
-      const wait_time step = least(least(now / 32 + shortest, longest), end - now);
+      const wait_time step = (std::min)({now / 32 + shortest, longest, end - now});
       sleep_for(std::chrono::duration_cast<std::chrono::nanoseconds>(step));
     }
     return true;
@@ -87,8 +86,9 @@ class poller {
     return true;
   }
 
-  /// Parking wakes the workers, and each then spins once more. So it is done only once the wait has
-  /// proved long, and some other thread is seen to burn CPU, where that can be seen.
+  /// Parking wakes OpenMP's workers, and each spins once more afterwards. So they are parked only
+  /// after the wait has lasted a millisecond and, where thread clocks are exact, only if another
+  /// thread is using CPU.
   template <class Work>
   bool sleep_through(Work& work) const {
     constexpr wait_time long_wait{1e-3};
@@ -105,11 +105,11 @@ class poller {
     return idle([&] { return sleep_to_the_end(work); });
   }
 
-  /// The one OpenMP whose spin is fixed, GNU's outside Linux, has none.
+  /// GNU OpenMP outside Linux is the only OpenMP with a `fixed` spin, and it does not spin at all.
   static bool may_have_spinners() {
-    const std::shared_ptr<const parking_list> runtimes = parking_list::current();
+    const std::shared_ptr<const parkable_runtimes> runtimes = parkable_runtimes::current();
     for (std::size_t i = 0; runtimes && i < runtimes->size(); ++i) {
-      const bool spins = (*runtimes)[i].spin_set() != runtime::spin_control::fixed;
+      const bool spins = (*runtimes)[i].how_spin_is_set() != runtime::spin_control::fixed;
       if (spins && runtimes->worth_parking(i)) return true;
     }
     return false;

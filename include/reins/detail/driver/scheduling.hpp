@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "../../core/policy.hpp"
-#include "../../cpu/wait_in_force.hpp"
+#include "../cpu/wait_variable.hpp"
 #include "../os/gpu_host.hpp"
 #include "loader.hpp"
 
@@ -45,7 +45,7 @@ inline cu::result write_schedule(const cu::functions& driver, cu::device device,
 /// chose itself is left alone.
 inline void schedule_on_first_use(const cu::functions& driver, cu::device device) {
   if (read_schedule(driver, device) != cu::schedule_auto) return;
-  if (const std::optional<wait_setting> wait = wait_in_force()) {
+  if (const std::optional<wait_setting> wait = read_wait_variable()) {
     write_schedule(driver, device, schedule_for(wait->mode));
   }
 }

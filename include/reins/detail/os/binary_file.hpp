@@ -1,4 +1,4 @@
-// A large file of which a few scattered bytes are wanted.
+// Reads small pieces from anywhere in a large file.
 #pragma once
 
 #include "posix/binary_file.hpp"

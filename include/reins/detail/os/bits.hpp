@@ -1,4 +1,4 @@
-// Finding bits, and the hints for a compiler that have no standard spelling.
+// Bit scans and compiler hints that C++17 has no standard form for.
 #pragma once
 
 #include "platform.hpp"
@@ -9,7 +9,7 @@
 
 #include <cstdint>
 
-/// Keeps a rare path out of its caller's body.
+/// Marks a rarely called function, so that it is not inlined.
 #ifdef _MSC_VER
 #define REINS_COLD __declspec(noinline)
 #else
@@ -19,7 +19,7 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// The place of a set bit, from 0. `word` is not 0.
+/// The index of the lowest set bit, from 0. `word` must not be 0, here and in highest_bit().
 inline unsigned lowest_bit(std::uint64_t word) {
 #ifdef _MSC_VER
   unsigned long place = 0;

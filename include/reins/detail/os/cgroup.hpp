@@ -3,6 +3,7 @@
 
 #include "platform.hpp"
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -22,7 +23,7 @@ struct cgroup_membership {
 };
 
 struct cgroup_mount {
-  std::string root;  ///< The cgroup that the mount point shows.
+  std::string root;  ///< The cgroup that appears at the mount point.
   std::string point;
 };
 
@@ -33,13 +34,11 @@ struct cgroup_chain {
 };
 
 inline bool lists(std::string_view comma_separated, std::string_view name) {
-  for (const std::string_view item : split(comma_separated, ",")) {
-    if (item == name) return true;
-  }
-  return false;
+  const std::vector<std::string_view> items = split(comma_separated, ",");
+  return std::find(items.begin(), items.end(), name) != items.end();
 }
 
-/// From /proc/self/cgroup. On a hybrid host, a v1 hierarchy that has the controller owns it.
+/// Parses /proc/self/cgroup. On a hybrid host, a v1 hierarchy with the controller takes precedence.
 inline std::optional<cgroup_membership> find_membership(std::string_view file,
                                                         std::string_view controller) {
   std::optional<cgroup_membership> unified;
@@ -70,7 +69,7 @@ inline std::string unescape_mount_path(std::string_view field) {
   return path;
 }
 
-/// From /proc/self/mountinfo, without those that a later mount has covered.
+/// Parses /proc/self/mountinfo. A mount that a later mount hides is left out.
 inline std::vector<cgroup_mount> find_mounts(std::string_view file, int version,
                                              std::string_view controller) {
   std::vector<cgroup_mount> mounts;
@@ -82,9 +81,10 @@ inline std::vector<cgroup_mount> find_mounts(std::string_view file, int version,
     const std::vector<std::string_view> fields = split(line.substr(0, dash), " ");
     if (fields.size() < 5) continue;
     cgroup_mount mount{unescape_mount_path(fields[3]), unescape_mount_path(fields[4])};
-    for (auto old = mounts.begin(); old != mounts.end();) {
-      old = old->point == mount.point ? mounts.erase(old) : old + 1;
-    }
+    const auto hidden = std::find_if(mounts.begin(), mounts.end(), [&](const cgroup_mount& old) {
+      return old.point == mount.point;
+    });
+    if (hidden != mounts.end()) mounts.erase(hidden);
     mounts.push_back(std::move(mount));
   }
   return mounts;
@@ -125,7 +125,7 @@ inline cgroup_chain locate_cgroup(std::string_view cgroup_file, std::string_view
   return chain;
 }
 
-/// `root` is put before every path, so that a folder of fixtures can stand for a machine.
+/// `root` is prefixed to every path, so that tests can use a folder of fixtures as the machine.
 inline cgroup_chain read_cgroup_chain(std::string_view controller, const std::string& root) {
   if (root.empty() && !on_linux) return {};
   const file_contents cgroup = read_file(root + "/proc/self/cgroup");

@@ -1,4 +1,4 @@
-// Runs a function under a deadline, apart from the caller.
+// Runs a function under a deadline in a child process, or on a thread where there is no fork.
 #pragma once
 
 #include "platform.hpp"
@@ -8,7 +8,7 @@
 #include <string>
 
 #include "../core/text.hpp"
-#include "child_notes.hpp"
+#include "child_output.hpp"
 #include "linux/child.hpp"
 #include "threads.hpp"
 #include "watched_thread.hpp"
@@ -16,11 +16,11 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// Otherwise a watched_child is a thread: what it starts stays started, and its crash is the
-/// program's.
+/// If false, a watched_child is a thread. Whatever it initialises then stays initialised in this
+/// process, and a crash in it ends the program.
 inline constexpr bool child_is_a_process = on_linux;
 
-/// Returns once none is running.
+/// Returns when none of the children is running.
 template <class... Children>
 void wait_for_children(Children&... children) {
   constexpr int quick_polls = 100;
@@ -34,10 +34,11 @@ struct child_answer {
   std::string failure;  ///< Why there is no answer, or empty.
 };
 
-/// What `work` returns in a child process. It is not run where there can be none.
+/// Runs `work` in a child process and returns its result. Where no child process can be forked,
+/// `work` is not run.
 inline child_answer ask_child(std::string (*work)(), std::chrono::milliseconds timeout) {
   if (!child_is_a_process) return {{}, "none can be forked on this system"};
-  watched_child child([work](child_notes& notes) { notes.add(work()); }, timeout);
+  watched_child child([work](child_output& output) { output.add(work()); }, timeout);
   wait_for_children(child);
   if (child.state() == child_state::answered) return {child.text(), {}};
   if (child.state() == child_state::crashed) return {{}, "it crashed"};

@@ -1,4 +1,4 @@
-// The CPU quotas of cgroups and job objects, and the time that they have held the process back.
+// The CPU quotas of cgroups and job objects, and how long they have throttled the process.
 #pragma once
 
 #include <chrono>
@@ -18,7 +18,7 @@ REINS_NAMESPACE_BEGIN
 namespace detail {
 
 struct cpu_quota {
-  std::string folder;  ///< The cgroup's. Empty for a job object.
+  std::string folder;  ///< The cgroup's folder. Empty for a job object.
   double cpus;
 };
 
@@ -27,7 +27,7 @@ struct cpu_quotas {
   std::vector<std::string> skipped;
 };
 
-/// From "QUOTA [PERIOD]" in microseconds. 0 means unlimited; no value means malformed.
+/// Converts "QUOTA [PERIOD]", in microseconds, to CPUs. 0 means unlimited, and no value malformed.
 inline std::optional<double> parse_quota(std::string_view text) {
   constexpr std::int64_t default_period = 100000;
   const std::vector<std::string_view> words = split(text, blanks);
@@ -41,10 +41,11 @@ inline std::optional<double> parse_quota(std::string_view text) {
 
 inline void read_quota(const std::string& root, const std::string& folder, int version,
                        cpu_quotas& found) {
+  const std::vector<std::string> paths =
+      version == 1 ? std::vector{folder + "/cpu.cfs_quota_us", folder + "/cpu.cfs_period_us"}
+                   : std::vector{folder + "/cpu.max"};
   std::string text;
-  for (const std::string_view name :
-       split(version == 1 ? "/cpu.cfs_quota_us /cpu.cfs_period_us" : "/cpu.max", " ")) {
-    const std::string path = folder + std::string(name);
+  for (const std::string& path : paths) {
     const file_contents file = read_file(root + path);
     if (file.missing() && text.empty()) return;  // The controller is not enabled at this level.
     if (file.error != 0 && !file.missing()) {
@@ -72,7 +73,7 @@ inline cpu_quotas read_cpu_quotas(const std::string& root = "") {
   return found;
 }
 
-/// From a cgroup's cpu.stat.
+/// Parses a cgroup's cpu.stat, version 1 or 2.
 inline std::optional<std::chrono::nanoseconds> parse_throttled(std::string_view stat) {
   if (const auto v1 = number_after(stat, "throttled_time")) return std::chrono::nanoseconds(*v1);
   const auto v2 = number_after(stat, "throttled_usec");

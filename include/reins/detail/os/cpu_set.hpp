@@ -15,12 +15,12 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// A set of CPU numbers of any size, laid out as Linux takes it.
+/// A set of CPU numbers of any size, stored as the bit mask that Linux's affinity calls take.
 class cpu_set {
  public:
   using word = unsigned long;
   static constexpr std::size_t word_bits = sizeof(word) * CHAR_BIT;
-  /// Far above any kernel's limit. It bounds what a corrupt list can allocate.
+  /// Far above any kernel's limit. It bounds the memory that a corrupt list can allocate.
   static constexpr int most_cpus = 1 << 20;
 
   cpu_set() = default;
@@ -28,7 +28,7 @@ class cpu_set {
     for (const int cpu : cpus) add(cpu);
   }
 
-  /// From the kernel's list form, "0-3,8".
+  /// Parses the kernel's list format, such as "0-3,8". Empty if the text is malformed.
   static cpu_set parse(std::string_view list) {
     cpu_set set;
     for (const std::string_view range : split(list, ",")) {
@@ -41,7 +41,7 @@ class cpu_set {
     return set;
   }
 
-  /// From a mask in hexadecimal, the highest CPUs first, with or without "0x". Empty if it is none.
+  /// Parses a hexadecimal mask, highest CPUs first, with or without "0x". Empty if it is malformed.
   static cpu_set parse_hex(std::string_view mask) {
     const std::string digits = lower(mask.substr(starts_with(mask, "0x") ? 2 : 0));
     cpu_set set;
@@ -55,8 +55,8 @@ class cpu_set {
     return set;
   }
 
-  /// Calls `get(bytes, words)`, which returns an errno, with a mask that grows while it is too
-  /// small. cpu_set_t alone stops at 1,024 CPUs.
+  /// Reads a mask with `get(bytes, words)`, which returns an errno. The buffer grows until it is
+  /// large enough, because a plain cpu_set_t holds only 1,024 CPUs.
   template <class Get>
   static std::optional<cpu_set> read(const Get& get) {
     for (std::size_t bits = 1024; bits <= std::size_t{most_cpus}; bits *= 2) {
@@ -75,13 +75,17 @@ class cpu_set {
     words_[bit / word_bits] |= word{1} << (bit % word_bits);
   }
 
+  void add(const cpu_set& other) {
+    for (const int cpu : other.cpus()) add(cpu);
+  }
+
   [[nodiscard]] bool contains(int cpu) const {
     const auto bit = static_cast<std::size_t>(cpu);
     return bit / word_bits < words_.size() &&
            ((words_[bit / word_bits] >> (bit % word_bits)) & 1U) != 0;
   }
 
-  /// Ascending.
+  /// The members in ascending order.
   [[nodiscard]] std::vector<int> cpus() const {
     std::vector<int> cpus;
     for (std::size_t i = 0; i < words_.size(); ++i) {
@@ -95,7 +99,7 @@ class cpu_set {
 
   [[nodiscard]] int size() const { return static_cast<int>(cpus().size()); }
 
-  /// The members that `other` has too.
+  /// The intersection with `other`.
   [[nodiscard]] cpu_set within(const cpu_set& other) const {
     cpu_set common = *this;
     for (std::size_t i = 0; i < words_.size(); ++i) {
@@ -117,7 +121,7 @@ class cpu_set {
     return text;
   }
 
-  /// As parse_hex reads it.
+  /// In the format of parse_hex().
   [[nodiscard]] std::string hex() const {
     std::string text;
     for (std::size_t bit = words_.size() * word_bits; bit > 0;) {
@@ -140,7 +144,7 @@ class cpu_set {
   std::vector<word> words_;
 };
 
-/// In place of a thread's id.
+/// Pass this as a thread id to mean the calling thread.
 inline constexpr int calling_thread = 0;
 
 }  // namespace detail

@@ -34,12 +34,12 @@ inline void write_variable(const std::string& name, const std::optional<std::str
   check_written(name, put_variable(name, value));
 }
 
-/// For a variable that is set already, while other threads may hold what getenv gave them.
+/// Changes a variable that is already set. Pointers that getenv gave to other threads stay valid.
 inline void rewrite_variable(const std::string& name, const std::string& value) {
   check_written(name, replace_value(name, value));
 }
 
-/// A copy of an environment, so that decisions about one are pure.
+/// A copy of an environment, so that functions which decide from it can be pure.
 class environment {
  public:
   static environment current() {
@@ -48,8 +48,8 @@ class environment {
     return copy;
   }
 
-  /// As the process started with it, which is what libraries linked into it read at load.
-  /// Only Linux keeps that; elsewhere it is the current one.
+  /// The environment at process start, which is what the program's linked libraries read. Only
+  /// Linux keeps it; elsewhere this returns the current environment.
   static environment initial() {
     if (!on_linux) return current();
     const file_contents file = read_file("/proc/self/environ");

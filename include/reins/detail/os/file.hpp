@@ -1,4 +1,4 @@
-// Small files and folders. Paths are UTF-8, and those that os/ returns have forward slashes.
+// Reads small files and lists folders. Paths are UTF-8, and returned paths use forward slashes.
 #pragma once
 
 #include "file_contents.hpp"

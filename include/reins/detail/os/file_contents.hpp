@@ -1,4 +1,4 @@
-// What reading a small file gives.
+// The result of read_file().
 #pragma once
 
 #include "platform.hpp"

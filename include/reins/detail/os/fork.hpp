@@ -1,4 +1,4 @@
-// Calls that are made around each fork.
+// Fork handlers, and detecting a fork. posix/fork.hpp has the contracts.
 #pragma once
 
 #include "platform.hpp"
@@ -9,7 +9,7 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-// Nothing forks here.
+// Windows has no fork, so these do nothing.
 
 struct before_fork {
   using function = int(int);

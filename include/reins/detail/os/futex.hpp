@@ -1,4 +1,4 @@
-// Sleeping on a word, and a flag that is made of it.
+// Futex-style sleeping and waking on a 32-bit word, and a latch built on them.
 #pragma once
 
 #include "platform.hpp"
@@ -16,6 +16,7 @@
 #include <new>
 #endif
 
+#include <algorithm>
 #include <atomic>
 #include <climits>
 #include <cstdint>
@@ -32,7 +33,8 @@ inline constexpr std::chrono::nanoseconds no_timeout = (std::chrono::nanoseconds
 
 #if REINS_OS_LINUX
 
-/// Returns at once unless `word` holds `value`, and may return for no reason.
+/// Sleeps while `word` holds `value`, until it is woken or `timeout` passes. It may wake
+/// spuriously.
 inline void sleep_on(futex_word& word, std::uint32_t value,
                      std::chrono::nanoseconds timeout = no_timeout) {
   constexpr long billion = 1000000000;
@@ -56,40 +58,40 @@ inline void wake_all(futex_word& word) { win32::api().wake_by_address_all(&word)
 
 #else
 
-/// All sleepers share one. It is never destroyed, and a forked child gets a new one.
-struct dormitory {
-  static dormitory& own() {
-    static auto* const room = new dormitory;
+/// Shared by all sleeping threads. It is never destroyed, and a forked child gets a new one.
+struct sleep_queue {
+  static sleep_queue& own() {
+    static auto* const queue = new sleep_queue;
     [[maybe_unused]] static const int error =
-        ::pthread_atfork(nullptr, nullptr, [] { new (room) dormitory; });
-    return *room;
+        ::pthread_atfork(nullptr, nullptr, [] { new (queue) sleep_queue; });
+    return *queue;
   }
 
   std::mutex lock;
-  std::condition_variable bell;
+  std::condition_variable condition;
 };
 
-/// The waker may be in another shared object, with another dormitory, so no sleep is long.
+/// The waker may be in another shared object with its own sleep_queue, so each sleep is kept short.
 inline void sleep_on(futex_word& word, std::uint32_t value,
                      std::chrono::nanoseconds timeout = no_timeout) {
   constexpr std::chrono::nanoseconds longest = std::chrono::milliseconds(100);
-  dormitory& room = dormitory::own();
-  std::unique_lock<std::mutex> lock(room.lock);
-  room.bell.wait_for(lock, timeout < longest ? timeout : longest, [&] { return word != value; });
+  sleep_queue& queue = sleep_queue::own();
+  std::unique_lock<std::mutex> lock(queue.lock);
+  queue.condition.wait_for(lock, (std::min)(timeout, longest), [&] { return word != value; });
 }
 
 inline void wake_all(futex_word& /*word*/) {
-  dormitory& room = dormitory::own();
-  const std::scoped_lock lock(room.lock);
-  room.bell.notify_all();
+  sleep_queue& queue = sleep_queue::own();
+  const std::scoped_lock lock(queue.lock);
+  queue.condition.notify_all();
 }
 
 inline void wake_one(futex_word& word) { wake_all(word); }
 
 #endif
 
-/// Shut at first, and opened once. One call wakes every waiter, and none then queues for a lock.
-class gate {
+/// A one-shot event. open() wakes every waiter with one call, and the waiters take no lock.
+class latch {
  public:
   void wait() {
     while (open_.load(std::memory_order_acquire) == 0) sleep_on(open_, 0);

@@ -1,4 +1,4 @@
-// What the system itself tells about NVIDIA's driver and how it sees this process.
+// Facts about NVIDIA's driver that the operating system gives, without loading the driver.
 #pragma once
 
 #include "linux/gpu_host.hpp"

@@ -1,4 +1,4 @@
-// What a folder of locked files holds, on any system.
+// The types that every system's lock_folder shares.
 #pragma once
 
 #include "platform.hpp"
@@ -11,8 +11,9 @@ REINS_NAMESPACE_BEGIN
 namespace detail {
 
 enum class folder_kind {
-  personal,  ///< Created if it is missing. It must be this user's, and closed to others.
-  named,
+  /// Created if missing. It must belong to this user, and others must not be able to write to it.
+  personal,
+  named,  ///< Chosen by the user. It must exist, and may be shared with other users.
 };
 
 struct held_file {
@@ -21,7 +22,7 @@ struct held_file {
 
   std::string name;
   std::string text;
-  int holder;  ///< 0 where it is outside this PID namespace.
+  int holder;  ///< The holder's process id, or 0 if it is outside this PID namespace.
 };
 
 }  // namespace detail

@@ -18,8 +18,8 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// POSIX lists no libraries, so only the first of each kind in the global scope is seen. It is kept
-/// loaded for good.
+/// POSIX cannot list loaded libraries, so only the first library in the global scope that defines a
+/// symbol is found. It stays loaded until the process exits.
 class library {
  public:
   static std::vector<library> defining(const char* symbol) {
@@ -49,7 +49,8 @@ class library {
 
   static void* lookup(const char* name, Dl_info& home) {
     void* const address = ::dlsym(RTLD_DEFAULT, name);
-    if (address == nullptr) ::dlerror();  // Or the program's next dlerror() reports our miss.
+    // Clear the error, or the program's next dlerror() would report it.
+    if (address == nullptr) ::dlerror();
     return address != nullptr && ::dladdr(address, &home) != 0 ? address : nullptr;
   }
 

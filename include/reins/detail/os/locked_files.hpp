@@ -1,4 +1,4 @@
-// A folder of small files, each held by the process that wrote it for as long as that lives.
+// A folder of small files, each locked by the process that wrote it until that process ends.
 #pragma once
 
 #include "held_file.hpp"
@@ -23,7 +23,7 @@ class lock_folder {
   lock_folder(const std::string& /*path*/, kind /*which*/) {}
 
   [[nodiscard]] const std::string& problem() const { return problem_; }
-  bool take_turn() { return false; }
+  bool lock_exclusively() { return false; }
   [[nodiscard]] std::vector<held_file> held_files(bool /*tidy*/) const { return {}; }
 
  private:

@@ -1,4 +1,5 @@
-// Texts that source files leave in their program or shared library, for the linker to gather.
+// Strings that source files put in a linker section, so that their program or shared library can
+// list them at run time.
 #pragma once
 
 #include "linux/module_notes.hpp"

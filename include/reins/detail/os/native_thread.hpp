@@ -1,4 +1,4 @@
-// Starting threads, and values that each thread has of its own.
+// Starting threads, and thread-local pointers.
 #pragma once
 
 #include "posix/native_thread.hpp"

@@ -1,4 +1,4 @@
-// What can be told of the processes round this one.
+// Facts about other processes, and identifiers that processes on one machine agree on.
 #pragma once
 
 #include "linux/other_processes.hpp"

@@ -1,4 +1,4 @@
-// A range of the host's addresses, and the pages behind parts of it.
+// Reserving address space, and committing and decommitting its pages.
 #pragma once
 
 #include "posix/pages.hpp"

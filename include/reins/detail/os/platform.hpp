@@ -1,8 +1,9 @@
-// Which system this is.
+// Detects the operating system.
 //
-// Each header in os/ gives the layers above the same names on every system. It takes them from
-// linux/, windows/ or posix/, whose files are empty elsewhere. What is left is answered in the
-// header itself, mostly with "unknown" or "cannot".
+// Each header in os/ provides the same names on every system. It includes the implementations in
+// linux/, windows/ and posix/, each of which is empty on other systems. For the remaining systems
+// the header itself has fallbacks, which mostly report "unknown" or "unsupported". Contracts are
+// written on the Linux or POSIX implementation.
 #pragma once
 
 #include "../../core/config.hpp"
@@ -33,7 +34,7 @@ inline constexpr const char* system_name = on_linux ? "linux" : on_windows ? "wi
 /// Whether `relaunch` can work.
 inline constexpr bool can_execute_again = on_linux;
 
-/// How this compiler names C++ functions and throws exceptions.
+/// Whether this compiler uses Microsoft's name mangling and exception handling.
 #ifdef _MSC_VER
 inline constexpr bool has_microsoft_abi = true;
 #else

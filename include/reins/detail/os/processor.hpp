@@ -1,4 +1,4 @@
-// The processor's spin hint and cycle counter, in which other runtimes measure their spins.
+// The processor's pause instruction and cycle counter, which runtimes measure their spins in.
 #pragma once
 
 #include "platform.hpp"
@@ -14,10 +14,11 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// Data that different threads write is kept this far apart. Lines are fetched in pairs.
+/// Data that different threads write is kept this far apart. Processors fetch 64-byte lines in
+/// pairs.
 inline constexpr std::size_t cache_line = 128;
 
-/// One round of a spin, as GNU OpenMP makes it.
+/// One iteration of GNU OpenMP's spin loop.
 inline void gnu_spin_round() {
 #if defined(_MSC_VER) && defined(_M_X64)
   _mm_pause();
@@ -30,8 +31,8 @@ inline void gnu_spin_round() {
 #endif
 }
 
-/// One round of reins' own spins. Arm's `yield` takes no time on most cores, and `isb` about as
-/// long as a pause.
+/// One iteration of reins' own spin loops. On Arm it uses `isb`, which takes about as long as x86's
+/// `pause`, because `yield` takes no time on most cores.
 inline void spin_pause() {
 #if defined(__aarch64__) && !defined(_MSC_VER)
   __asm__ __volatile__("isb" ::: "memory");
@@ -60,21 +61,21 @@ struct processor_speed {
   double cycles_per_microsecond;
 };
 
-/// A pause takes from 10 to 140 cycles, by processor, so it is timed. The fastest of a few short
-/// trials is one that nothing interrupted.
+/// A pause takes from 10 to 140 cycles, depending on the processor, so it is measured. The fastest
+/// of several short trials is used, since that one was not interrupted.
 inline processor_speed measure_processor() {
   using clock = std::chrono::steady_clock;
   constexpr int trials = 5;
   constexpr std::chrono::microseconds trial_length{20};
-  constexpr int pauses_a_batch = 250;
+  constexpr int pauses_per_batch = 250;
 
   processor_speed best{0, 0};
   for (int trial = 0; trial < trials; ++trial) {
     const clock::time_point start = clock::now();
     const std::uint64_t first_cycle = cycle_count();
     int pauses = 0;
-    for (; pauses == 0 || clock::now() - start < trial_length; pauses += pauses_a_batch) {
-      for (int i = 0; i < pauses_a_batch; ++i) gnu_spin_round();
+    for (; pauses == 0 || clock::now() - start < trial_length; pauses += pauses_per_batch) {
+      for (int i = 0; i < pauses_per_batch; ++i) gnu_spin_round();
     }
     const auto cycles = static_cast<double>(cycle_count() - first_cycle);
     const double elapsed = std::chrono::duration<double, std::micro>(clock::now() - start).count();

@@ -7,6 +7,7 @@
 #include <unistd.h>
 #endif
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -23,7 +24,7 @@ namespace detail {
 
 struct ram {
   std::uint64_t total = 0;
-  std::uint64_t free = 0;        ///< With the file cache, which the system gives up on demand.
+  std::uint64_t free = 0;        ///< Includes the file cache, which the system frees on demand.
   bool bound_by_cgroup = false;  ///< On Windows, by a job object.
 };
 
@@ -37,18 +38,18 @@ inline std::optional<std::uint64_t> resident_bytes() {
   return bytes != 0 ? std::optional<std::uint64_t>(bytes) : std::nullopt;
 }
 
-/// The least of the machine's and the job object's. What the job's other processes hold is not
-/// told.
+/// The lower of the machine's and the job object's figures. The memory of the job's other processes
+/// is not counted, because Windows does not report it.
 inline ram read_ram() {
   win32::memory_status machine;
   win32::api().global_memory_status(&machine);
-  ram found{machine.total, machine.free < machine.commit_left ? machine.free : machine.commit_left};
+  ram found{machine.total, (std::min)(machine.free, machine.commit_left)};
   const std::uint64_t limit = job_bytes();
   if (limit == 0) return found;
   if (limit < found.total) found = {limit, found.free, true};
   const std::uint64_t used = win32::own_memory().committed;
   const std::uint64_t left = limit > used ? limit - used : 0;
-  if (left < found.free) found.free = left;
+  found.free = (std::min)(found.free, left);
   return found;
 }
 
@@ -73,10 +74,10 @@ inline void narrow_to_cgroup(ram& found, const std::string& folder, int version)
   const std::uint64_t charged = current > 0 ? static_cast<std::uint64_t>(current) : 0;
   const std::uint64_t used = charged > cache ? charged - cache : 0;
   const std::uint64_t left = limit > used ? limit - used : 0;
-  if (left < found.free) found.free = left;
+  found.free = (std::min)(found.free, left);
 }
 
-/// The least of the machine's and of each enclosing cgroup's. Swap does not count.
+/// The lowest of the machine's and each enclosing cgroup's figures. Swap does not count.
 inline ram read_ram(const std::string& root = "") {
   const std::string info = read_file(root + "/proc/meminfo").text;
   const auto installed = static_cast<std::uint64_t>(::sysconf(_SC_PHYS_PAGES)) * page_size();

@@ -1,4 +1,4 @@
-// Which CPUs lie near each other, and near a device.
+// The machine's topology: cores, NUMA nodes, and the CPUs near a device.
 #pragma once
 
 #include "platform.hpp"
@@ -19,8 +19,8 @@ inline std::vector<cpu_set> memory_nodes() { return {}; }
 inline cpu_set cpus_near(const std::string& /*pci_address*/) { return {}; }
 #endif
 
-/// The cores that `cpus` lie on, each with only those of its hardware threads, a memory node after
-/// another. A CPU of which the system says nothing is a core.
+/// Groups `cpus` by core, and orders the cores by NUMA node. A CPU whose topology is unknown counts
+/// as a core of its own.
 inline std::vector<cpu_set> cores_in(const cpu_set& cpus) {
   std::vector<cpu_set> groups = memory_nodes();
   for (cpu_set& node : groups) node = node.within(cpus);
@@ -33,7 +33,7 @@ inline std::vector<cpu_set> cores_in(const cpu_set& cpus) {
       if (placed.contains(cpu)) continue;
       cpu_set core = core_of(cpu).within(cpus);
       core.add(cpu);
-      for (const int thread : core.cpus()) placed.add(thread);
+      placed.add(core);
       cores.push_back(core);
     }
   }

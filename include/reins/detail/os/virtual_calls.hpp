@@ -1,5 +1,5 @@
-// Virtual functions by their place in a class's table, for a class whose header cannot be included.
-// This is the Itanium C++ ABI, which GCC and Clang follow.
+// Calls virtual functions by their vtable index, for a class whose header cannot be included. This
+// follows the Itanium C++ ABI, which GCC and Clang use.
 #pragma once
 
 #include "platform.hpp"
@@ -10,13 +10,13 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// The place of the first virtual function that a class derived from `Base` adds.
+/// The vtable index of the first virtual function that a class derived from `Base` adds.
 template <class Base>
 std::size_t first_slot_after() {
   struct derived : Base {
     virtual void added() = 0;
   };
-  // Such a pointer starts with the offset in the table, plus 1 on some processors.
+  // A pointer to a virtual member starts with its vtable offset, plus 1 on some processors.
   const auto member = &derived::added;
   std::size_t offset = 0;
   std::memcpy(&offset, &member, sizeof offset);

@@ -1,4 +1,4 @@
-// Runs a function on a thread, which contains its hangs, where no process can be forked for it.
+// watched_child for systems where reins does not fork. A thread isolates hangs, but not crashes.
 #pragma once
 
 #include "platform.hpp"
@@ -11,25 +11,25 @@
 #include <string>
 #include <utility>
 
-#include "child_notes.hpp"
+#include "child_output.hpp"
 #include "native_thread.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// As linux/child.hpp's. A thread cannot be killed, so one that hangs is left behind: `work` must
-/// own all that it uses. An exception counts as a crash.
+/// Has the interface of the class in linux/child.hpp. A thread cannot be killed, so one that hangs
+/// is abandoned: `work` must own everything that it uses. An exception counts as a crash.
 template <class Work>
 class watched_child {
  public:
   watched_child(Work work, std::chrono::milliseconds deadline)
-      : errand_(std::make_shared<errand>(std::move(work))), deadline_(deadline) {
-    errand_->self = errand_;
+      : shared_(std::make_shared<shared_state>(std::move(work))), deadline_(deadline) {
+    shared_->self = shared_;
     native_thread thread;
-    if (thread.start(*errand_) == 0) {
+    if (thread.start(*shared_) == 0) {
       thread.detach();
     } else {
-      errand_->self.reset();
+      shared_->self.reset();
       state_ = child_state::not_run;
     }
   }
@@ -37,15 +37,15 @@ class watched_child {
   bool is_running() {
     if (state_ != child_state::running) return false;
     took_ = clock::now() - start_;
-    const child_notes& notes = errand_->notes;
-    if (errand_->ended.load()) {
-      state_ = notes.done.load() ? child_state::answered : child_state::crashed;
+    const child_output& output = shared_->output;
+    if (shared_->ended.load()) {
+      state_ = output.done.load() ? child_state::answered : child_state::crashed;
     } else if (took_ >= deadline_) {
-      state_ = notes.ready.load() ? child_state::hung : child_state::not_run;
+      state_ = output.ready.load() ? child_state::hung : child_state::not_run;
     } else {
       return true;
     }
-    text_.assign(notes.text, notes.size.load());
+    text_.assign(output.text, output.size.load());
     return false;
   }
 
@@ -56,27 +56,27 @@ class watched_child {
  private:
   using clock = std::chrono::steady_clock;
 
-  struct errand {
-    explicit errand(Work given) : work(std::move(given)) {}
+  struct shared_state {
+    explicit shared_state(Work given) : work(std::move(given)) {}
 
     void run() {
-      const std::shared_ptr<errand> alive = std::move(self);
+      const std::shared_ptr<shared_state> alive = std::move(self);
       try {
-        notes.ready.store(true);
-        work(notes);
-        notes.done.store(true);
+        output.ready.store(true);
+        work(output);
+        output.done.store(true);
       } catch (...) {  // NOLINT(bugprone-empty-catch): the watcher sees that there is no answer
       }
       ended.store(true);
     }
 
     Work work;
-    child_notes notes;
+    child_output output;
     std::atomic<bool> ended{false};
-    std::shared_ptr<errand> self;  ///< The thread's hold, until it takes that over.
+    std::shared_ptr<shared_state> self;  ///< Keeps this alive until the thread has taken ownership.
   };
 
-  std::shared_ptr<errand> errand_;
+  std::shared_ptr<shared_state> shared_;
   std::chrono::duration<double> deadline_;
   clock::time_point start_ = clock::now();
   std::chrono::duration<double> took_{};

@@ -1,4 +1,4 @@
-// A loop's bounds, checked against the index type of its body and cut into blocks.
+// A loop's bounds, checked against the index type of its body and split into blocks.
 #pragma once
 
 #include <cstddef>
@@ -25,16 +25,17 @@ auto declared_index(long) -> decltype(first_parameter(std::declval<Body>()));
 template <class Body>
 std::size_t declared_index(...);
 
-/// The integer type that `Body` takes, or std::size_t where it names none.
+/// The integer type of `Body`'s first parameter, or std::size_t if there is none, as in a generic
+/// lambda.
 template <class Body,
           class Declared = std::decay_t<decltype(declared_index<std::decay_t<Body>>(0))>>
 using index_of = std::conditional_t<is_integer<Declared>, Declared, std::size_t>;
 
-/// Whether `Body` takes a first and a last index, and not one index.
+/// Whether `Body` takes a first and a last index instead of one index.
 template <class Body, class Index = index_of<Body>>
 inline constexpr bool takes_range = !std::is_invocable_v<Body&, Index>;
 
-/// The indices from `begin` up to `end`, in blocks of equal size but for the last.
+/// The indices in [begin, end), in blocks of equal size. The last block may be shorter.
 template <class Index>
 class index_blocks {
  public:
@@ -45,7 +46,7 @@ class index_blocks {
         count_(items()) {}
 
   [[nodiscard]] std::uint64_t items() const {
-    return begin_ < end_ ? unsign(end_) - unsign(begin_) : 0;
+    return begin_ < end_ ? as_unsigned(end_) - as_unsigned(begin_) : 0;
   }
 
   [[nodiscard]] std::uint64_t count() const { return count_; }
@@ -55,13 +56,13 @@ class index_blocks {
     count_ = items() == 0 ? 0 : (items() - 1) / size + 1;
   }
 
-  /// Where `block` starts; for count(), the end.
+  /// The first index of `block`. start(count()) is the end of the range.
   [[nodiscard]] Index start(std::uint64_t block) const {
-    return block == count_ ? end_ : static_cast<Index>(unsign(begin_) + block * size_);
+    return block == count_ ? end_ : static_cast<Index>(as_unsigned(begin_) + block * size_);
   }
 
  private:
-  static std::uint64_t unsign(Index index) { return static_cast<std::uint64_t>(index); }
+  static std::uint64_t as_unsigned(Index index) { return static_cast<std::uint64_t>(index); }
 
   Index begin_;
   Index end_;

@@ -1,6 +1,7 @@
 // The slots in which a pool's loops run.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -12,20 +13,21 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// Allocated once, so that no loop allocates. The lowest free slot is taken, which keeps short the
-/// part that idle workers watch.
+/// The slots are allocated once, so that running a loop never allocates. A loop takes the lowest
+/// free slot, which keeps short the prefix that idle workers poll.
 class loop_table {
  public:
   using slot = loop_slot;
 
-  /// More than `lanes` threads can work on a loop: they then share lanes.
-  loop_table(unsigned lanes, const wait_setting& wait)
-      : slots_(8 * lanes < most_slots ? 8 * lanes : most_slots), lanes_(slots_.size() * lanes) {
+  /// If more than `partitions` threads work on a loop, they share partitions.
+  loop_table(unsigned partitions, const wait_setting& wait)
+      : slots_((std::min)(8 * partitions, most_slots)), partitions_(slots_.size() * partitions) {
     for (std::size_t i = 0; i < slots_.size(); ++i)
-      slots_[i].equip(&lanes_[i * lanes], lanes, wait);
+      slots_[i].init(&partitions_[i * partitions], partitions, wait);
   }
 
-  /// Null if all are in use, when there is no lack of parallel work.
+  /// Returns null if every slot is in use. There is then enough parallel work, and the loop runs
+  /// serially.
   slot* take() {
     std::uint64_t taken = taken_.load(std::memory_order_relaxed);
     unsigned index = 0;
@@ -37,33 +39,33 @@ class loop_table {
     return &slots_[index];
   }
 
-  void give_back(const slot& done) { taken_.fetch_and(~bit_of(done)); }
+  void release(const slot& done) { taken_.fetch_and(~bit_of(done)); }
 
   [[nodiscard]] std::uint64_t bit_of(const slot& own) const {
     return std::uint64_t{1} << static_cast<unsigned>(&own - slots_.data());
   }
 
-  /// A loop that can use another thread: any, or with `whole`, one that is part of it.
-  slot* find(const lineage* whole) {
+  /// A loop that can use another helper, or null. If `target` is given, only a loop nested in it.
+  slot* find(const work_scope* target) {
     for (unsigned i = 0, used = used_.load(); i < used; ++i) {
       slot& each = slots_[i];
-      if (each.vacancies() != 0 && (!whole || each.within().is_part_of(*whole))) return &each;
+      if (each.helpers_wanted() != 0 && (!target || each.scope().is_part_of(*target))) return &each;
     }
     return nullptr;
   }
 
-  [[nodiscard]] std::size_t vacancies() const {
+  [[nodiscard]] std::size_t helpers_wanted() const {
     std::size_t sum = 0;
-    for (unsigned i = 0, used = used_.load(); i < used; ++i) sum += slots_[i].vacancies();
+    for (unsigned i = 0, used = used_.load(); i < used; ++i) sum += slots_[i].helpers_wanted();
     return sum;
   }
 
  private:
-  static constexpr unsigned most_slots = 64;  ///< The bits of a word.
+  static constexpr unsigned most_slots = 64;  ///< One for each bit of taken_.
 
   std::vector<slot> slots_;
-  std::vector<slot::lane> lanes_;
-  std::atomic<unsigned> used_{0};  ///< No slot from here on has ever been taken.
+  std::vector<slot::partition> partitions_;
+  std::atomic<unsigned> used_{0};  ///< Slots from this index on have never been taken.
   alignas(cache_line) std::atomic<std::uint64_t> taken_{0};
 };
 

@@ -1,6 +1,7 @@
-// Makes OpenMP and BLAS serial on the threads of a pool, which are the parallelism already.
+// Makes OpenMP and BLAS serial on a pool's threads, so that nested teams do not oversubscribe CPUs.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -20,26 +21,29 @@ class serial_runtimes {
  public:
   static constexpr std::size_t capacity = 32;
 
-  /// A fork that has begun does not see handlers that come later, so the barrier's come now.
+  /// Registers the barrier's fork handlers early, because a fork that has already begun does not
+  /// run handlers that are registered later.
   serial_runtimes() {
     fork_barrier::unless_forking([] {});
   }
 
-  /// Takes in the libraries that were loaded since. It may wait for the loader's lock, so a worker
-  /// never calls it: a plug-in's initialiser holds that lock, and may be waiting for the worker.
+  /// Adds the runtimes that were loaded since the last call. This may wait for the loader's lock,
+  /// so workers must not call it: a plug-in's initialiser holds that lock, and may be waiting for a
+  /// worker.
   void refresh() {
     fork_barrier::unless_forking([this] {
       const std::uint64_t loads = count_loads_();
-      if (loads != scanned_.load(std::memory_order_acquire)) scan(loads);
+      if (loads != scanned_loads_.load(std::memory_order_acquire)) scan(loads);
     });
   }
 
   [[nodiscard]] std::size_t size() const { return size_.load(std::memory_order_acquire); }
 
-  /// Writes a value for leave() to `saved` for each runtime, and returns their number.
+  /// Makes each runtime serial, and writes its old setting to `saved` for leave(). Returns the
+  /// number of runtimes.
   std::size_t enter(reach extent, int* saved) const {
     const std::size_t count = size();
-    for (std::size_t i = 0; i < count; ++i) entries_[i].found->meet_this_thread();
+    for (std::size_t i = 0; i < count; ++i) entries_[i].found->init_this_thread();
     for (std::size_t i = 0; i < count; ++i) saved[i] = entries_[i].found->enter_serial(extent);
     return count;
   }
@@ -58,29 +62,27 @@ class serial_runtimes {
 
   void scan(std::uint64_t loads) {
     auto found = find_runtimes({{}, environment::current()});
-    const std::scoped_lock lock(growing_);
+    const std::scoped_lock lock(append_mutex_);
     std::size_t count = size();
     for (found_runtime& each : found) {
-      if (each.must_not_start != nullptr || count == capacity || knows(each, count)) continue;
+      if (each.must_not_start != nullptr || count == capacity || is_known(each, count)) continue;
       entries_[count++] = {std::move(each.runtime), each.row};
     }
     size_.store(count, std::memory_order_release);
-    scanned_.store(loads, std::memory_order_release);
+    scanned_loads_.store(loads, std::memory_order_release);
   }
 
-  [[nodiscard]] bool knows(const found_runtime& other, std::size_t count) const {
-    for (std::size_t i = 0; i < count; ++i) {
-      if (other.is(*entries_[i].found, entries_[i].row)) return true;
-    }
-    return false;
+  [[nodiscard]] bool is_known(const found_runtime& other, std::size_t count) const {
+    return std::any_of(entries_, entries_ + count,
+                       [&](const entry& each) { return other.is(*each.found, each.row); });
   }
 
-  /// The maker's own, since on Windows each DLL counts by itself.
+  /// On Windows each DLL has its own counter, so always ask the module that created this object.
   std::uint64_t (*count_loads_)() = &libraries_ever_loaded;
-  std::atomic<std::uint64_t> scanned_{0};
+  std::atomic<std::uint64_t> scanned_loads_{0};
   std::atomic<std::size_t> size_{0};
   entry entries_[capacity];
-  std::mutex growing_;
+  std::mutex append_mutex_;
 };
 
 }  // namespace detail

@@ -1,4 +1,4 @@
-// A call that waits for a thread, and the queue that it waits in.
+// A pool's tasks, and the queue that holds them until a thread is free.
 #pragma once
 
 #include <atomic>
@@ -7,16 +7,16 @@
 #include <exception>
 #include <mutex>
 
-#include "../os/brief_lock.hpp"
 #include "../os/processor.hpp"
+#include "../os/spin_lock.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// Shared by the thread that runs it and by its future. The last of the two destroys it.
+/// Owned jointly by the thread that runs it and by its future. Whichever finishes last destroys it.
 class task {
  public:
-  /// One for each type of callable, so its address also tells which tasks are of a kind.
+  /// There is one `kind` object for each type of callable, so its address identifies that type.
   struct kind {
     void (*call)(task&) noexcept;
     void (*destroy)(task&) noexcept;
@@ -26,13 +26,13 @@ class task {
   task(const task&) = delete;
   task& operator=(const task&) = delete;
 
-  /// The task may be gone when this returns.
+  /// The task may have been destroyed when this returns.
   void run() noexcept {
     kind_->call(*this);
     if ((state_.fetch_or(is_done) & is_abandoned) != 0) kind_->destroy(*this);
   }
 
-  /// Called once, by the future.
+  /// Gives up the future's ownership. Call it once.
   void abandon() noexcept {
     if (done() || (state_.fetch_or(is_abandoned) & is_done) != 0) kind_->destroy(*this);
   }
@@ -59,7 +59,7 @@ class task {
   std::atomic<bool> queued_{false};
 };
 
-/// First in, first out, and any task can be taken out of turn.
+/// A FIFO queue from which any task can also be removed early.
 class alignas(cache_line) task_queue {
  public:
   [[nodiscard]] std::size_t size() const { return size_.load(); }
@@ -70,7 +70,8 @@ class alignas(cache_line) task_queue {
     added.queued_.store(true, std::memory_order_relaxed);
     (newest_ != nullptr ? newest_->newer_ : oldest_) = &added;
     newest_ = &added;
-    // A worker sleeps only after it has read 0, so only the step from 0 must be seen at once.
+    // A worker sleeps only after reading a size of 0, so only the step from 0 to 1 needs sequential
+    // consistency.
     if (const std::size_t size = size_.load(std::memory_order_relaxed)) {
       size_.store(size + 1, std::memory_order_relaxed);
     } else {
@@ -84,15 +85,15 @@ class alignas(cache_line) task_queue {
     return oldest_ != nullptr ? unlink(*oldest_) : nullptr;
   }
 
-  /// Null if `wanted` has been started.
+  /// Removes `wanted` from the queue. Returns null if it has already been started.
   task* take(task& wanted) {
     if (!wanted.queued()) return nullptr;
     const std::scoped_lock lock(lock_);
     return wanted.queued() ? unlink(wanted) : nullptr;
   }
 
-  /// The oldest, if it is of the same kind as `model`.
-  task* pop_like(const task& model) {
+  /// Removes the oldest task if it has the same kind as `model`. Otherwise returns null.
+  task* pop_same_kind(const task& model) {
     if (size() == 0) return nullptr;
     const std::scoped_lock lock(lock_);
     return oldest_ != nullptr && oldest_->kind_ == model.kind_ ? unlink(*oldest_) : nullptr;
@@ -100,7 +101,7 @@ class alignas(cache_line) task_queue {
 
  private:
   task* unlink(task& taken) {
-    // The oldest's link back is never read, so popping need not touch the next task.
+    // The oldest task's `older_` is never read, so popping does not need to touch the next task.
     if (&taken == oldest_) {
       oldest_ = taken.newer_;
       if (oldest_ == nullptr) newest_ = nullptr;
@@ -113,7 +114,7 @@ class alignas(cache_line) task_queue {
     return &taken;
   }
 
-  brief_lock lock_;
+  spin_lock lock_;
   std::atomic<std::size_t> size_{0};
   task* oldest_ = nullptr;
   task* newest_ = nullptr;

@@ -92,7 +92,7 @@ inline gpu_info gpu_from_lines(std::string_view lines) {
 }
 
 /// After its own lines come those of each GPU, with a form feed before each.
-inline void try_nvml(child_notes& notes) {
+inline void try_nvml(child_output& notes) {
   const nvml_session session;
   notes.add(answer_line("error", std::to_string(session.start_error())) +
             answer_line("version", session.driver_version()));
@@ -131,7 +131,7 @@ inline driver_answers ask_driver(driver_trial trial, std::chrono::milliseconds d
   answers.loaded_before = loaded_driver() != nullptr;
   const std::optional<std::string> mask = get_variable(mask_variable);
   answers.masked = mask.has_value();
-  watched_child lister([](child_notes& notes) { try_nvml(notes); }, deadline);
+  watched_child lister([](child_output& notes) { try_nvml(notes); }, deadline);
   if (started_driver() != nullptr) {
     // A child could not start it again, and here nothing is left that could hang.
     try_driver(trial, [&answers](const std::string& more) { answers.driver += more; });
@@ -141,7 +141,7 @@ inline driver_answers ask_driver(driver_trial trial, std::chrono::milliseconds d
     if (!child_is_a_process && place == start_in::child_only) trial = driver_trial::load;
     answers.masked = answers.masked && trial != driver_trial::start_unmasked;
     watched_child driver(
-        [trial](child_notes& notes) {
+        [trial](child_output& notes) {
           if (trial == driver_trial::start_unmasked) write_variable(mask_variable, std::nullopt);
           try_driver(trial, [&notes](const std::string& more) { notes.add(more); });
         },

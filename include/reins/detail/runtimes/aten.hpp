@@ -1,4 +1,4 @@
-// LibTorch's intra-op and inter-op pools, by symbol, so that no LibTorch header is needed.
+// LibTorch's intra-op and inter-op pools. They are reached by symbol, without LibTorch's headers.
 #pragma once
 
 #include <exception>
@@ -18,16 +18,16 @@ class aten final : public runtime {
   [[nodiscard]] int threads() const override { return get_(); }
   void set_threads(int count) override { set_(count); }
 
-  /// A thread takes the count at its first operation, and keeps it.
+  /// A thread reads the count at its first operation, and keeps it.
   [[nodiscard]] reach thread_reach() const override { return reach::new_threads; }
 
-  /// That first operation overwrites the thread's OpenMP and MKL counts. Any getter counts as it,
-  /// so calling one here lets the counts that are set next survive.
-  void meet_this_thread() override { get_(); }
-  void set_this_thread(int) override { meet_this_thread(); }
+  /// A thread's first LibTorch operation overwrites its OpenMP and MKL counts. Calling a getter
+  /// counts as that operation, so the counts that reins sets afterwards are kept.
+  void init_this_thread() override { get_(); }
+  void set_this_thread(int) override { init_this_thread(); }
 
   void set_threads_once(int count, context& context) override {
-    // The setter may throw, and MinGW cannot catch what Microsoft's compiler throws.
+    // The setter may throw, and MinGW code cannot catch an exception from MSVC code.
     const bool can_catch = has_microsoft_abi || !home().defines(marker.microsoft);
     const bool allowed = can_catch && !context.plan().guest;
     report_line result = line("inter-op threads", std::to_string(count));
@@ -36,7 +36,7 @@ class aten final : public runtime {
       try {
         set_inter_op_(count);
         result.permanent = true;
-      } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the read-back tells
+      } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the value is read back
       }
     }
     const int actual = get_inter_op_();
@@ -55,15 +55,15 @@ class aten final : public runtime {
  private:
   static constexpr const char* wide_getter = "?get_num_interop_threads@at@@YA_KXZ";
 
-  int (*get_)() = need<int()>({"_ZN2at15get_num_threadsEv", "?get_num_threads@at@@YAHXZ"});
-  void (*set_)(int) = need<void(int)>(marker);
-  /// Newer releases return a size_t, whose lower half this reads.
-  int (*get_inter_op_)() = need<int()>({"_ZN2at23get_num_interop_threadsEv",
-                                        home().defines(wide_getter)
-                                            ? wide_getter
-                                            : "?get_num_interop_threads@at@@YAHXZ"});
-  void (*set_inter_op_)(int) = need<void(int)>({"_ZN2at23set_num_interop_threadsEi",
-                                                "?set_num_interop_threads@at@@YAXH@Z"});
+  int (*get_)() = require<int()>({"_ZN2at15get_num_threadsEv", "?get_num_threads@at@@YAHXZ"});
+  void (*set_)(int) = require<void(int)>(marker);
+  /// Newer releases return a size_t. Only its lower half is read.
+  int (*get_inter_op_)() = require<int()>({"_ZN2at23get_num_interop_threadsEv",
+                                           home().defines(wide_getter)
+                                               ? wide_getter
+                                               : "?get_num_interop_threads@at@@YAHXZ"});
+  void (*set_inter_op_)(int) = require<void(int)>({"_ZN2at23set_num_interop_threadsEi",
+                                                   "?set_num_interop_threads@at@@YAXH@Z"});
 };
 
 }  // namespace detail

@@ -1,6 +1,8 @@
-// BLIS. A count for each of its five loops, where one is set, beats the total.
+// BLIS. It has a total thread count, and a count for each of its five loops that overrides the
+// total.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -65,31 +67,32 @@ class blis final : public runtime {
   void restore_threads() override {
     set_threads(saved_total_);
     const int* const saved = saved_loops_;
-    if (saved[0] > 1 || saved[1] > 1 || saved[2] > 1 || saved[3] > 1 || saved[4] > 1) {
+    if (*std::max_element(saved, saved + loops) > 1) {
       set_loops_(saved[0], saved[1], saved[2], saved[3], saved[4]);
     }
   }
 
  private:
-  // BLIS's integer is 32 or 64 bits wide, by build. Passing 64 and reading 32 suits both.
+  // BLIS's integers have 32 or 64 bits, depending on the build. Passing 64 bits and reading 32
+  // works for both.
   using dim = std::int64_t;
   static constexpr dim unset = -1;
   static constexpr std::size_t loops = 5;
 
   static std::int64_t times(std::int64_t product, int count) {
     if (count > 1) product *= count;
-    return product < largest_count ? product : largest_count;
+    return (std::min<std::int64_t>)(product, largest_count);
   }
 
-  int (*get_)() = need<int()>("bli_thread_get_num_threads");
-  void (*set_)(dim) = need<void(dim)>("bli_thread_set_num_threads");
+  int (*get_)() = require<int()>("bli_thread_get_num_threads");
+  void (*set_)(dim) = require<void(dim)>("bli_thread_set_num_threads");
   int (*get_loops_[loops])() = {
-      need<int()>("bli_thread_get_jc_nt"), need<int()>("bli_thread_get_pc_nt"),
-      need<int()>("bli_thread_get_ic_nt"), need<int()>("bli_thread_get_jr_nt"),
-      need<int()>("bli_thread_get_ir_nt")};
-  void (*set_loops_)(dim, dim, dim, dim, dim) = need<void(dim, dim, dim, dim, dim)>(marker);
-  // From 1.0, each thread has its own count, which starts as the variables had it.
-  int (*has_thread_locals_)() = look_for<int()>("bli_info_get_enable_tls");
+      require<int()>("bli_thread_get_jc_nt"), require<int()>("bli_thread_get_pc_nt"),
+      require<int()>("bli_thread_get_ic_nt"), require<int()>("bli_thread_get_jr_nt"),
+      require<int()>("bli_thread_get_ir_nt")};
+  void (*set_loops_)(dim, dim, dim, dim, dim) = require<void(dim, dim, dim, dim, dim)>(marker);
+  // Since BLIS 1.0 each thread has its own count, whose initial value comes from the variables.
+  int (*has_thread_locals_)() = find_optional<int()>("bli_info_get_enable_tls");
   bool per_thread_ = has_thread_locals_ != nullptr && has_thread_locals_() != 0;
   int saved_total_ = 1;
   int saved_loops_[loops] = {};

@@ -1,8 +1,12 @@
 // Finds the threading runtimes among the loaded libraries, by symbol.
+//
+// To add a runtime, derive a class from `runtime` in a file of its own, add a row to runtime_kinds,
+// and add the variables that it reads at load to variables.hpp.
 #pragma once
 
-#include <array>  // std::size
+#include <algorithm>
 #include <cstddef>
+#include <iterator>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -25,8 +29,8 @@ REINS_NAMESPACE_BEGIN
 namespace detail {
 
 struct runtime_kind {
-  const char* marker;  ///< A symbol that each copy defines.
-  /// Null where the library turns out to be something else.
+  const char* marker;  ///< A symbol that every copy of the runtime defines.
+  /// Returns null if the library defines the marker but is not this runtime.
   std::unique_ptr<runtime> (*bind)(const library& home, const char* marker);
 };
 
@@ -41,8 +45,8 @@ std::unique_ptr<runtime> bind_always(const library& home, const char* /*marker*/
   return make_runtime<Runtime>(home);
 }
 
-/// In the order in which they are set: a runtime comes before those whose count its setter changes.
-/// OpenMP is the last.
+/// Runtimes are set in this order. If one runtime's setter changes another's count, it must come
+/// first. OpenMP must be the last row.
 inline constexpr runtime_kind runtime_kinds[] = {
     {aten::marker.itanium, &bind_always<aten>},
     {aten::marker.microsoft, &bind_always<aten>},
@@ -67,16 +71,17 @@ struct load_environments {
   environment earliest;
   environment latest;
 
-  /// Nothing tells whether a library came with the program or after a setenv, so both are kept.
+  /// There is no way to tell whether a library was loaded before or after a setenv, so both the
+  /// initial and the current environment are kept.
   static load_environments so_far() { return {environment::initial(), environment::current()}; }
 };
 
 struct found_runtime {
   std::unique_ptr<detail::runtime> runtime;
-  std::size_t row;  ///< In runtime_kinds.
+  std::size_t row;  ///< The index in runtime_kinds.
   load_environments at_load;
   bool is_openmp = false;
-  /// Why it must not be called yet, or null.
+  /// The reason why the runtime must not be called yet, or null.
   const char* must_not_start = nullptr;
 
   [[nodiscard]] const openmp_runtime* openmp() const {
@@ -88,15 +93,14 @@ struct found_runtime {
     return row == known_row && runtime->home().same_as(known.home());
   }
 
-  /// The most threads that a thread beyond reach starts with; 0 where all are within reach.
+  /// The highest count on a thread that the setter does not reach. 0 if it reaches every thread.
   [[nodiscard]] int threads_elsewhere() const {
-    const int earliest = runtime->threads_elsewhere(at_load.earliest);
-    const int latest = runtime->threads_elsewhere(at_load.latest);
-    return earliest > latest ? earliest : latest;
+    return (std::max)(runtime->threads_elsewhere(at_load.earliest),
+                      runtime->threads_elsewhere(at_load.latest));
   }
 };
 
-/// In the table's order, and within a row the loader's.
+/// The result is in the order of runtime_kinds, and within one row in load order.
 inline std::vector<found_runtime> find_runtimes(const load_environments& at_load,
                                                 bool only_openmp = false) {
   constexpr std::size_t openmp_row = std::size(runtime_kinds) - 1;

@@ -1,5 +1,7 @@
-// FlexiBLAS, which hands the count to whichever BLAS it has loaded.
+// FlexiBLAS, which forwards the thread count to the BLAS back end that it has loaded.
 #pragma once
+
+#include <algorithm>
 
 #include "runtime.hpp"
 
@@ -12,20 +14,17 @@ class flexiblas final : public runtime {
 
   static constexpr const char* marker = "flexiblas_get_num_threads";
 
-  /// A back end with no count, or none set, answers less than 1.
-  [[nodiscard]] int threads() const override {
-    const int count = get_();
-    return count > 1 ? count : 1;
-  }
+  /// The getter returns less than 1 if the back end has no count, or if none was set.
+  [[nodiscard]] int threads() const override { return (std::max)(get_(), 1); }
 
   void set_threads(int count) override { set_(count); }
 
-  /// The back end has a line of its own, which says whether it reaches further.
+  /// The back end gets its own report line, which says whether the setting reaches further.
   [[nodiscard]] reach thread_reach() const override { return reach::this_thread; }
 
  private:
-  int (*get_)() = need<int()>(marker);
-  void (*set_)(int) = need<void(int)>("flexiblas_set_num_threads");
+  int (*get_)() = require<int()>(marker);
+  void (*set_)(int) = require<void(int)>("flexiblas_set_num_threads");
 };
 
 }  // namespace detail

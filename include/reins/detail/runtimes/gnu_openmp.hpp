@@ -1,6 +1,8 @@
-// libgomp. It reads its variables once, at load, and its setters reach the calling thread alone.
+// GNU OpenMP (libgomp). It reads its variables once, at load. Its setters affect only the calling
+// thread.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -16,11 +18,12 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// The most threads that one caller gets, nested teams counted two deep.
+/// The most threads that one caller gets under this environment, counting two levels of nested
+/// teams.
 inline int gnu_default_threads(const environment& at_load, int cpus) {
   const std::string_view value = at_load["OMP_NUM_THREADS"];
   std::vector<std::string_view> list = split(value, ",");
-  std::size_t parsed = 0;  // One bad or empty item, and libgomp drops the whole list.
+  std::size_t parsed = 0;  // libgomp ignores the whole list if one item is invalid or empty.
   for (const std::string_view item : list) parsed += parse_integer(item) > 0 ? item.size() + 1 : 0;
   if (parsed != value.size() + 1) list.clear();
   const auto level = [&list](std::size_t i, std::int64_t fallback) {
@@ -32,10 +35,10 @@ inline int gnu_default_threads(const environment& at_load, int cpus) {
   const bool nests =
       levels ? *levels > 1 : list.size() > 1 || lower(at_load["OMP_NESTED"]) == "true";
   const std::int64_t total = nests ? outer * level(1, outer) : outer;
-  return total < largest_count ? static_cast<int>(total) : largest_count;
+  return static_cast<int>((std::min<std::int64_t>)(total, largest_count));
 }
 
-/// The rounds that an idle worker spins for.
+/// The number of spin iterations before an idle worker sleeps.
 inline double gnu_spin_rounds(const environment& at_load) {
   constexpr double endless = 1e30;
   const std::string count = lower(at_load["GOMP_SPINCOUNT"]);
@@ -63,16 +66,15 @@ class gnu_openmp final : public openmp_runtime {
   [[nodiscard]] reach thread_reach() const override { return reach::this_thread; }
 
   [[nodiscard]] int threads_elsewhere(const environment& at_load) const override {
-    // Only Linux tells what the environment was at load.
+    // Only Linux keeps the initial environment. Elsewhere, ask a new thread for its count.
     int count = on_linux ? 0 : threads_on_a_new_thread();
     if (count == 0) {
-      // This thread began with the same count, which tells of a wider affinity or other variables
-      // at load than are left to see.
+      // This thread started with the same default. If that was higher than the inferred count, the
+      // affinity or the variables have changed since the load.
       const int inferred = gnu_default_threads(at_load, ask("omp_get_num_procs"));
-      count = inferred > first_seen_ ? inferred : first_seen_;
+      count = (std::max)(inferred, first_seen_);
     }
-    const int limit = ask("omp_get_thread_limit");
-    return count < limit ? count : limit;
+    return (std::min)(count, ask("omp_get_thread_limit"));
   }
 
   void guard_forks(context& context) override {
@@ -84,14 +86,14 @@ class gnu_openmp final : public openmp_runtime {
     context.report(warning);
   }
 
-  /// Only its Linux port spins.
-  [[nodiscard]] spin_control spin_set() const override {
+  /// libgomp spins only on Linux.
+  [[nodiscard]] spin_control how_spin_is_set() const override {
     return on_linux ? spin_control::at_load : spin_control::fixed;
   }
 
   [[nodiscard]] microseconds spin(const environment& at_load,
                                   const processor_speed& speed) const override {
-    return spin_of(on_linux ? gnu_spin_rounds(at_load) / speed.pauses_per_microsecond : 0);
+    return to_spin(on_linux ? gnu_spin_rounds(at_load) / speed.pauses_per_microsecond : 0);
   }
 
   [[nodiscard]] bool escapes_affinity(int, const environment&) const override {
@@ -99,18 +101,18 @@ class gnu_openmp final : public openmp_runtime {
   }
 
  private:
-  /// 0 if none can be started.
+  /// Returns 0 if no thread can be started.
   [[nodiscard]] int threads_on_a_new_thread() const {
-    struct asker {
+    struct thread_query {
       const gnu_openmp& openmp;
       int answer;
       void run() { answer = openmp.threads() * (openmp.levels() > 1 ? openmp.threads() : 1); }
-    } errand{*this, 0};
-    if (native_thread thread; thread.start(errand) == 0) thread.join();
-    return errand.answer;
+    } query{*this, 0};
+    if (native_thread thread; thread.start(query) == 0) thread.join();
+    return query.answer;
   }
 
-  gnu_region* region_ = need<gnu_region>("GOMP_parallel");
+  gnu_region* region_ = require<gnu_region>("GOMP_parallel");
   int first_seen_ = threads();
   before_fork fork_guard_;
 };

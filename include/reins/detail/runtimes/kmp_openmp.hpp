@@ -1,5 +1,5 @@
-// LLVM's libomp and Intel's libiomp5, which share their source. They start at their first call,
-// getters included, and kmp_set_defaults changes what later threads begin with.
+// LLVM's libomp and Intel's libiomp5, which share their source. They start at the first call of any
+// function, even a getter. kmp_set_defaults changes the initial settings of later threads.
 #pragma once
 
 #include <chrono>
@@ -13,11 +13,11 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// The longest spin that these runtimes take short of "infinite", about half an hour. Switching to
-/// "infinite" itself deadlocks them once a worker is asleep, because nothing wakes it any more.
+/// The longest finite spin that these runtimes accept, about half an hour. "infinite" is not used:
+/// switching to it while a worker sleeps deadlocks the runtime, because that worker is never woken.
 inline constexpr std::chrono::milliseconds longest_blocktime{2000000};
 
-/// Rounded up, for a version that knows no smaller unit.
+/// Rounds up. Older versions accept only milliseconds.
 inline std::string blocktime_in_milliseconds(microseconds spin) {
   if (spin >= longest_blocktime) return std::to_string(longest_blocktime.count());
   return std::to_string(std::chrono::ceil<std::chrono::milliseconds>(spin).count());
@@ -57,7 +57,7 @@ class kmp_openmp final : public openmp_runtime {
     return started() && affinity != "disabled" && ask("omp_get_num_procs") > cpus;
   }
 
-  [[nodiscard]] spin_control spin_set() const override { return spin_control::by_call; }
+  [[nodiscard]] spin_control how_spin_is_set() const override { return spin_control::by_call; }
 
   [[nodiscard]] microseconds spin(const environment&, const processor_speed&) const override {
     return as_time(get_blocktime_(), unit_);
@@ -73,8 +73,9 @@ class kmp_openmp final : public openmp_runtime {
     const int value = get_blocktime_();
     saved_unit_ = 1000;
     if (has_microseconds_) {
-      // No call tells which unit `value` is in. Choosing microseconds inside a region of one thread
-      // switches the unit and leaves this thread's time alone, so the two readings can be compared.
+      // No call returns the unit of `value`. Selecting microseconds inside a one-thread region
+      // changes the unit but not this thread's blocktime. So if the getter then returns the same
+      // number, the unit was microseconds already.
       parallel(
           [](void* self) { static_cast<kmp_openmp*>(self)->set_defaults_("KMP_BLOCKTIME=0us"); },
           this, 1);
@@ -89,16 +90,16 @@ class kmp_openmp final : public openmp_runtime {
   }
 
  private:
-  /// ident_t, where a compiler says which line of source a region is on.
+  /// ident_t, through which a compiler passes a region's source location.
   struct location {
-    int fields[4] = {0, 2, 0, 0};  ///< The flags are second, and 2 says that the caller is C.
+    int fields[4] = {0, 2, 0, 0};  ///< The second field holds flags. 2 means that the caller is C.
     const char* source = ";reins;;0;0;;";
   };
   using region_body = void(int*, int*, void (*)(void*), void*);
   using fork_entry = void(const location*, int, region_body*, ...);
 
-  /// Conda links libgomp.so.1 and libiomp5.so to LLVM's library, so on Linux a file's name tells
-  /// nothing.
+  /// Conda makes libgomp.so.1 and libiomp5.so links to LLVM's library, so on Linux the file name
+  /// does not identify the vendor.
   static const char* name_of(const library& home) {
     const bool intel = home.defines("__kmpc_get_timestamp") ||
                        (on_windows && contains(lower(home.path()), "libiomp5"));
@@ -124,7 +125,7 @@ class kmp_openmp final : public openmp_runtime {
     unit_ = unit;
     written_ = parse_count(value).value_or(0);
     set_this_thread_spin();
-    // A worker takes its spin as it leaves a region. One that is in a long spin needs a new region.
+    // A worker reads its blocktime when it leaves a region. Run an empty region to end a long spin.
     const int known = known_threads_(nullptr);
     if (spin < spin_ && spin_ >= std::chrono::seconds(1) && known > 1 && !in_parallel()) {
       parallel([](void*) {}, nullptr, static_cast<unsigned>(known));
@@ -132,20 +133,22 @@ class kmp_openmp final : public openmp_runtime {
     spin_ = spin;
   }
 
-  gnu_region* gnu_region_ = look_for<gnu_region>("GOMP_parallel");  ///< Not on Windows.
-  fork_entry* fork_ = need<fork_entry>("__kmpc_fork_call");
-  int (*own_number_)(const location*) = need<int(const location*)>("__kmpc_global_thread_num");
-  void (*size_next_team_)(const location*, int,
-                          int) = need<void(const location*, int, int)>("__kmpc_push_num_threads");
-  int (*known_threads_)(void*) = need<int(void*)>("__kmpc_global_num_threads");
-  void (*set_defaults_)(const char*) = need<void(const char*)>("kmp_set_defaults");
-  int (*get_blocktime_)() = need<int()>("kmp_get_blocktime");
-  void (*set_thread_blocktime_)(int) = need<void(int)>("kmp_set_blocktime");
-  // The "us" suffix came in LLVM 18, as this entry point did. Older versions reject it and go back
-  // to 200 ms.
+  gnu_region* gnu_region_ = find_optional<gnu_region>("GOMP_parallel");  ///< Null on Windows.
+  fork_entry* fork_ = require<fork_entry>("__kmpc_fork_call");
+  int (*own_number_)(const location*) = require<int(const location*)>("__kmpc_global_thread_num");
+  void (*size_next_team_)(const location*, int, int) =
+      require<void(const location*, int, int)>("__kmpc_push_num_threads");
+  int (*known_threads_)(void*) = require<int(void*)>("__kmpc_global_num_threads");
+  void (*set_defaults_)(const char*) = require<void(const char*)>("kmp_set_defaults");
+  int (*get_blocktime_)() = require<int()>("kmp_get_blocktime");
+  void (*set_thread_blocktime_)(int) = require<void(int)>("kmp_set_blocktime");
+  // The "us" suffix and this entry point were both added in LLVM 18. Older versions reject the
+  // suffix and fall back to 200 ms.
   bool has_microseconds_ = home().defines("__kmpc_set_thread_limit");
 
-  int unit_ = 1000;  ///< Microseconds in the unit of the getter and setter: the one last parsed.
+  /// The unit of the getter and setter, in microseconds. It is the unit that KMP_BLOCKTIME last
+  /// used.
+  int unit_ = 1000;
   int written_ = 0;
   microseconds spin_{};
   int saved_unit_ = 1000;

@@ -30,20 +30,21 @@ class microsoft_openmp final : public openmp_runtime {
 
   [[nodiscard]] bool escapes_affinity(int, const environment&) const override { return false; }
 
-  [[nodiscard]] spin_control spin_set() const override { return spin_control::at_load; }
+  [[nodiscard]] spin_control how_spin_is_set() const override { return spin_control::at_load; }
 
-  /// Microsoft states no figure. This is version 14's, also under "active".
+  /// Microsoft documents no spin time. Version 14 spins for 100 ms, also under "active".
   [[nodiscard]] microseconds spin(const environment& at_load,
                                   const processor_speed&) const override {
     return std::chrono::milliseconds(lower(at_load["OMP_WAIT_POLICY"]) == "passive" ? 0 : 100);
   }
 
  private:
-  /// Whether to use a team, and then the number of the body's arguments, which follow it.
+  /// The parameters are: whether to use a team, the number of the body's arguments, the body, and
+  /// those arguments.
   using fork_entry = void(int, int, void (*)(void*), ...);
 
-  fork_entry* fork_ = need<fork_entry>(own_marker);
-  void (*size_next_team_)(int) = need<void(int)>("_vcomp_set_num_threads");
+  fork_entry* fork_ = require<fork_entry>(own_marker);
+  void (*size_next_team_)(int) = require<void(int)>("_vcomp_set_num_threads");
 };
 
 }  // namespace detail

@@ -1,5 +1,5 @@
-// Intel MKL, shared or linked into another library. It has one count for the process, which a
-// thread's own count or a domain's count hides.
+// Intel MKL, as a shared library or linked into another library. It has one thread count for the
+// process, which a per-thread or per-domain count overrides.
 #pragma once
 
 #include <memory>
@@ -22,8 +22,9 @@ class mkl final : public runtime {
   static constexpr names documented{"MKL_Get_Max_Threads", "MKL_Set_Num_Threads",
                                     "MKL_Set_Num_Threads_Local", "MKL_Domain_Get_Max_Threads",
                                     "MKL_Domain_Set_Num_Threads"};
-  // A static link keeps only the documented entries that its host calls, and PyTorch's wheel calls
-  // no setter for the process. Each of them is one jump to a function named here.
+  // A static link keeps only the documented functions that the host library calls, and PyTorch's
+  // wheel calls no process-wide setter. Each documented function only jumps to the internal one
+  // named here.
   static constexpr names linked_in{"MKL_Get_Max_Threads", "mkl_serv_set_num_threads",
                                    "MKL_Set_Num_Threads_Local", "mkl_serv_domain_get_max_threads",
                                    "mkl_serv_domain_set_num_threads"};
@@ -45,7 +46,7 @@ class mkl final : public runtime {
     return nullptr;
   }
 
-  /// libmkl_rt picks its integer width and its threading at its first call, and loads the layers.
+  /// At its first call, libmkl_rt chooses its integer width and threading layer, and loads them.
   [[nodiscard]] bool started() const override {
     if (home().defines(linked_in.set)) return true;
     for (const library& layer : library::defining(linked_in.set)) {
@@ -92,7 +93,7 @@ class mkl final : public runtime {
 
   int (*get_)();
   void (*set_)(int);
-  int (*set_local_)(int);  ///< Returns the old value; 0 means none.
+  int (*set_local_)(int);  ///< Returns the old value. 0 means no per-thread count.
   int (*get_domain_)(int);
   int (*set_domain_)(int, int);
   int saved_local_ = 0;

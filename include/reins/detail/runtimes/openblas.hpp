@@ -1,6 +1,8 @@
-// OpenBLAS, on its own threads or on OpenMP, under the symbol names of each packager.
+// OpenBLAS, built with its own threads or with OpenMP. Packagers add prefixes and suffixes to its
+// symbols.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -18,11 +20,11 @@ inline constexpr int default_openblas_timeout = 28;
 inline constexpr int longest_openblas_timeout = 30;
 
 inline microseconds openblas_spin(int timeout, const processor_speed& speed) {
-  return spin_of(static_cast<double>(1U << static_cast<unsigned>(timeout)) /
+  return to_spin(static_cast<double>(1U << static_cast<unsigned>(timeout)) /
                  speed.cycles_per_microsecond);
 }
 
-/// The longest that stays within `spin`.
+/// The largest OPENBLAS_THREAD_TIMEOUT whose spin is no longer than `spin`.
 inline int openblas_timeout(microseconds spin, const processor_speed& speed) {
   int timeout = longest_openblas_timeout;
   while (timeout > shortest_openblas_timeout &&
@@ -36,13 +38,13 @@ class openblas final : public runtime {
  public:
   openblas(const library& home, const char* marker)
       : runtime("OpenBLAS", home),
-        get_(need<int()>(sibling(marker, "get_num_threads").c_str())),
-        set_(need<void(int)>(marker)) {
+        get_(require<int()>(sibling(marker, "get_num_threads").c_str())),
+        set_(require<void(int)>(marker)) {
     const auto build = home.find<int()>(sibling(marker, "get_parallel").c_str());
     if (build != nullptr) build_ = build();
   }
 
-  /// `marker` is this copy's spelling of openblas_set_num_threads, which FlexiBLAS answers to too.
+  /// `marker` is this copy's name for openblas_set_num_threads. FlexiBLAS exports that name too.
   static std::unique_ptr<runtime> bind(const library& home, const char* marker) {
     return home.defines(flexiblas::marker) ? nullptr : make_runtime<openblas>(home, marker);
   }
@@ -58,23 +60,23 @@ class openblas final : public runtime {
     return build_ == on_own_threads && extent == reach::process ? lower_to_one() : 1;
   }
 
-  /// The OpenMP build takes the count afresh from its caller's OpenMP setting at each call.
+  /// The OpenMP build reads the calling thread's OpenMP count at every call.
   [[nodiscard]] reach thread_reach() const override {
     return build_ == on_openmp ? reach::this_thread : reach::process;
   }
 
-  [[nodiscard]] spin_control spin_set() const override {
-    if (build_ != on_own_threads) return spin_control::borrowed;
+  [[nodiscard]] spin_control how_spin_is_set() const override {
+    if (build_ != on_own_threads) return spin_control::no_workers;
     return on_windows ? spin_control::fixed : spin_control::at_load;
   }
 
   [[nodiscard]] microseconds spin(const environment& at_load,
                                   const processor_speed& speed) const override {
-    if (on_windows) return {};  // Its workers wait for an event there.
+    if (on_windows) return {};  // On Windows its workers block on an event.
     std::int64_t timeout = parse_integer(at_load["OPENBLAS_THREAD_TIMEOUT"]).value_or(0);
     if (timeout <= 0) timeout = default_openblas_timeout;
-    if (timeout < shortest_openblas_timeout) timeout = shortest_openblas_timeout;
-    if (timeout > longest_openblas_timeout) timeout = longest_openblas_timeout;
+    timeout =
+        std::clamp<std::int64_t>(timeout, shortest_openblas_timeout, longest_openblas_timeout);
     return openblas_spin(static_cast<int>(timeout), speed);
   }
 
@@ -82,6 +84,7 @@ class openblas final : public runtime {
   static constexpr int on_own_threads = 1;
   static constexpr int on_openmp = 2;
 
+  /// The symbol for the function `name`, with the same prefix and suffix as `marker`.
   static std::string sibling(std::string marker, const char* name) {
     constexpr std::string_view stem = "set_num_threads";
     return marker.replace(marker.find(stem), stem.size(), name);

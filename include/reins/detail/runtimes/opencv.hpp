@@ -10,8 +10,8 @@ namespace detail {
 
 inline constexpr const char* opencv_spin_variable = "OPENCV_THREAD_POOL_ACTIVE_WAIT_WORKER";
 
-/// OpenCV's own pool counts rounds, of sixteen pauses and of a yield by turns. A yield is taken to
-/// cost as much as the pauses.
+/// OpenCV's own pool counts spin iterations, which alternate between sixteen pauses and a yield.
+/// This assumes that a yield takes as long as the pauses.
 inline double opencv_rounds_per_microsecond(const processor_speed& speed) {
   return speed.pauses_per_microsecond / 16;
 }
@@ -25,23 +25,23 @@ class opencv final : public runtime {
   [[nodiscard]] int threads() const override { return get_(); }
   void set_threads(int count) override { set_(count); }
 
-  [[nodiscard]] spin_control spin_set() const override {
-    const auto back_end = look_for<const char*()>("_ZN2cv24currentParallelFrameworkEv");
+  [[nodiscard]] spin_control how_spin_is_set() const override {
+    const auto back_end = find_optional<const char*()>("_ZN2cv24currentParallelFrameworkEv");
     const char* const name = back_end != nullptr ? back_end() : nullptr;
     const bool own_pool = name != nullptr && std::string_view(name) == "pthreads";
-    return own_pool ? spin_control::at_load : spin_control::borrowed;
+    return own_pool ? spin_control::at_load : spin_control::no_workers;
   }
 
   [[nodiscard]] microseconds spin(const environment& at_load,
                                   const processor_speed& speed) const override {
     constexpr int default_rounds = 2000;
     const auto rounds = parse_integer(at_load[opencv_spin_variable]).value_or(default_rounds);
-    return spin_of(static_cast<double>(rounds) / opencv_rounds_per_microsecond(speed));
+    return to_spin(static_cast<double>(rounds) / opencv_rounds_per_microsecond(speed));
   }
 
  private:
-  int (*get_)() = need<int()>({"_ZN2cv13getNumThreadsEv", "?getNumThreads@cv@@YAHXZ"});
-  void (*set_)(int) = need<void(int)>(marker);
+  int (*get_)() = require<int()>({"_ZN2cv13getNumThreadsEv", "?getNumThreads@cv@@YAHXZ"});
+  void (*set_)(int) = require<void(int)>(marker);
 };
 
 }  // namespace detail

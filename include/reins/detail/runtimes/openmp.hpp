@@ -45,32 +45,35 @@ class openmp_runtime : public runtime {
   }
 
   void set_team_size(int count) const { set_threads_(count); }
-  /// In the innermost region. The thread that started it is 0.
+  /// This thread's number in the innermost region. The thread that started the region is 0.
   [[nodiscard]] int member_number() const { return member_number_(); }
   [[nodiscard]] bool in_parallel() const { return in_parallel_() != 0; }
 
-  /// Runs `body(data)` on each member of a team, the caller among them. A size of 0 is the default.
+  /// Runs `body(data)` on every thread of a team that includes the caller. A `size` of 0 means the
+  /// default size.
   virtual void parallel(void (*body)(void*), void* data, unsigned size) const = 0;
 
-  /// Its workers and the threads that have called it, where it tells. This never starts it.
+  /// The number of workers plus the threads that have called the runtime. No value if the runtime
+  /// does not tell. This call never starts the runtime.
   [[nodiscard]] virtual std::optional<int> known_threads() const { return std::nullopt; }
 
   [[nodiscard]] bool started() const override { return known_threads() != 0; }
 
-  /// Whether it will move its workers back out of an affinity of `cpus` CPUs.
+  /// Whether the runtime will bind its workers outside an affinity of `cpus` CPUs.
   [[nodiscard]] virtual bool escapes_affinity(int cpus, const environment& at_load) const = 0;
 
-  /// GNU's needs this: a child inherits the record of a team but not its threads, and waits for
-  /// them for ever. Pausing ends the team before the fork, and each side starts a new one.
+  /// With GNU OpenMP, a forked child inherits the record of a team but not its threads, and waits
+  /// for them for ever. Pausing the runtime ends the team before the fork, and both processes then
+  /// start a new one. Returns false if the runtime cannot be paused.
   bool end_team_before_forks(before_fork& guard) const {
-    return guard.start(look_for<int(int)>("omp_pause_resource_all"));
+    return guard.start(find_optional<int(int)>("omp_pause_resource_all"));
   }
 
-  /// The CPUs of each place that it binds threads to. Empty where it does not bind.
+  /// The CPUs of each OpenMP place. Empty if the runtime does not bind its threads.
   [[nodiscard]] std::vector<cpu_set> places() const {
-    const auto count = look_for<int()>("omp_get_num_places");
-    const auto size = look_for<int(int)>("omp_get_place_num_procs");
-    const auto list = look_for<void(int, int*)>("omp_get_place_proc_ids");
+    const auto count = find_optional<int()>("omp_get_num_places");
+    const auto size = find_optional<int(int)>("omp_get_place_num_procs");
+    const auto list = find_optional<void(int, int*)>("omp_get_place_proc_ids");
     std::vector<cpu_set> places;
     if (count == nullptr || size == nullptr || list == nullptr || !started()) return places;
     for (int place = 0; place < count(); ++place) {
@@ -82,7 +85,7 @@ class openmp_runtime : public runtime {
   }
 
  protected:
-  /// GOMP_parallel
+  /// The type of GOMP_parallel.
   using gnu_region = void(void (*)(void*), void*, unsigned, unsigned);
 
   /// How many nested regions may each have a team.
@@ -90,19 +93,19 @@ class openmp_runtime : public runtime {
   void set_levels(int count) const { set_levels_(count - (counts_levels_ ? 0 : 1)); }
 
   [[nodiscard]] int saved_levels() const { return saved_levels_; }
-  [[nodiscard]] int ask(const char* getter) const { return look_for<int()>(getter)(); }
+  [[nodiscard]] int ask(const char* getter) const { return find_optional<int()>(getter)(); }
 
  private:
-  int (*get_threads_)() = need<int()>(marker);
-  void (*set_threads_)(int) = need<void(int)>("omp_set_num_threads");
-  /// OpenMP 2.0 only switches nesting on or off.
+  int (*get_threads_)() = require<int()>(marker);
+  void (*set_threads_)(int) = require<void(int)>("omp_set_num_threads");
+  /// False for OpenMP 2.0, which can only switch nesting on or off.
   bool counts_levels_ = home().defines("omp_get_max_active_levels");
-  int (*get_levels_)() = need<int()>(counts_levels_ ? "omp_get_max_active_levels"
-                                                    : "omp_get_nested");
-  void (*set_levels_)(int) = need<void(int)>(counts_levels_ ? "omp_set_max_active_levels"
-                                                            : "omp_set_nested");
-  int (*member_number_)() = need<int()>("omp_get_thread_num");
-  int (*in_parallel_)() = need<int()>("omp_in_parallel");
+  int (*get_levels_)() = require<int()>(counts_levels_ ? "omp_get_max_active_levels"
+                                                       : "omp_get_nested");
+  void (*set_levels_)(int) = require<void(int)>(counts_levels_ ? "omp_set_max_active_levels"
+                                                               : "omp_set_nested");
+  int (*member_number_)() = require<int()>("omp_get_thread_num");
+  int (*in_parallel_)() = require<int()>("omp_in_parallel");
   int saved_levels_ = 1;
 };
 

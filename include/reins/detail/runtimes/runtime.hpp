@@ -1,6 +1,7 @@
-// What the budget and the wait policies need from a threading runtime.
+// The interface of a threading runtime, as the thread budget and the wait policies use it.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <memory>
 #include <string>
@@ -18,25 +19,26 @@ namespace detail {
 
 using std::chrono::microseconds;
 
-/// From an estimate, which may be out of range.
-inline microseconds spin_of(double count) {
+/// Converts an estimate in microseconds. An hour or more counts as endless.
+inline microseconds to_spin(double count) {
   constexpr double an_hour = 3.6e9;
   return count >= an_hour ? endless_spin : microseconds(static_cast<microseconds::rep>(count));
 }
 
-/// A C++ function's symbol, from GCC or Clang and from Microsoft's compiler for 64 bits.
+/// A C++ function's symbol, as GCC and Clang mangle it and as 64-bit MSVC does.
 struct mangled_name {
   const char* itanium;
   const char* microsoft;
 };
 
-/// The first of a remedy's choices and then `separator`, or nothing where a relaunch is no way out.
-inline std::string offer_relaunch(const plan& plan, const char* separator) {
+/// The start of a remedy that suggests `relaunch`, followed by `separator`. Empty if a relaunch is
+/// impossible or was already requested.
+inline std::string suggest_relaunch(const plan& plan, const char* separator) {
   if (plan.guest || plan.relaunch || !can_execute_again) return {};
   return std::string("add reins::relaunch{argv}") + separator;
 }
 
-/// One loaded copy of a runtime. The object also remembers what to restore.
+/// One loaded copy of a runtime, with the settings that must be restored later.
 class runtime {
  public:
   runtime(std::string name, library home) : name_(std::move(name)), home_(std::move(home)) {}
@@ -54,42 +56,44 @@ class runtime {
     return line;
   }
 
-  /// False where the library lacks an entry point, and so is not this runtime after all.
+  /// False if the library lacks a required function, which means that it is not this runtime.
   [[nodiscard]] bool complete() const { return complete_; }
 
-  /// False for a runtime that starts at its first call and has had none.
+  /// False if the runtime starts at its first call and has not been called yet.
   [[nodiscard]] virtual bool started() const { return true; }
 
   // The thread count.
 
-  /// As the calling thread sees it.
+  /// The thread count, as the calling thread sees it.
   [[nodiscard]] virtual int threads() const = 0;
-  /// Reaches as far as the runtime allows, which thread_reach() tells.
+  /// Sets the count for as many threads as the runtime allows. thread_reach() says which.
   virtual void set_threads(int count) = 0;
   [[nodiscard]] virtual reach thread_reach() const { return reach::process; }
-  /// Does nothing where the count is one for the whole process.
+  /// Does nothing if the runtime has a single count for the whole process.
   virtual void set_this_thread(int /*count*/) {}
   virtual void save_threads() { saved_threads_ = threads(); }
   virtual void restore_threads() { set_threads(saved_threads_); }
-  /// The count that other threads start with, where it was fixed at load; otherwise 0.
+  /// The count on threads that set_threads() does not reach, given the environment that the runtime
+  /// was loaded with. 0 if it reaches every thread.
   [[nodiscard]] virtual int threads_elsewhere(const environment& /*at_load*/) const { return 0; }
   /// Sets and reports the pools whose size can be set only once.
   virtual void set_threads_once(int /*count*/, context& /*context*/) {}
   /// Keeps the runtime usable in a forked child, for as long as this object lives.
   virtual void guard_forks(context& /*context*/) {}
 
-  // On a thread that works for a pool.
+  // For threads that run a pool's work.
 
-  /// Has it do now what it would do to the counts at this thread's first call.
-  virtual void meet_this_thread() {}
-  /// Makes this thread's calls serial. Where there is one count for the process, it is lowered only
-  /// if `extent` is reach::process. Returns a value for leave_serial, or 1 if nothing was changed.
+  /// Triggers any per-thread initialisation that would otherwise overwrite thread counts later.
+  virtual void init_this_thread() {}
+  /// Makes this thread's calls serial. A process-wide count is lowered only if `extent` is
+  /// reach::process. Returns the value to pass to leave_serial(), or 1 if nothing was changed.
   virtual int enter_serial(reach /*extent*/) { return 1; }
   virtual void leave_serial(int saved) { set_threads(saved); }
 
-  /// Reads the count back, and remembers it as ours.
+  /// Reads the count back, and records it for threads_overridden().
   int confirm_threads() { return confirmed_threads_ = threads(); }
-  /// Whether somebody else has set a count since. An adopted thread's share may be lower than ours.
+  /// Whether other code has set the count since confirm_threads(). If `shared`, a lower count may
+  /// come from adopt_thread(), so only a higher one counts.
   [[nodiscard]] bool threads_overridden(bool shared) const {
     if (confirmed_threads_ == 0) return false;
     return shared ? threads() > confirmed_threads_ : threads() != confirmed_threads_;
@@ -98,12 +102,12 @@ class runtime {
   // How long an idle worker spins.
 
   enum class spin_control {
-    borrowed,  ///< It keeps no workers, or uses another runtime's.
-    fixed,
-    at_load,
-    by_call,
+    no_workers,  ///< It has no workers, or uses another runtime's.
+    fixed,       ///< The spin cannot be changed.
+    at_load,     ///< A variable sets it when the library is loaded.
+    by_call,     ///< set_spin() sets it.
   };
-  [[nodiscard]] virtual spin_control spin_set() const { return spin_control::borrowed; }
+  [[nodiscard]] virtual spin_control how_spin_is_set() const { return spin_control::no_workers; }
   [[nodiscard]] virtual microseconds spin(const environment& /*at_load*/,
                                           const processor_speed& /*speed*/) const {
     return {};
@@ -111,34 +115,34 @@ class runtime {
   virtual void set_spin(microseconds /*spin*/) {}
   virtual void set_this_thread_spin() {}
   virtual void save_spin() {}
-  /// Unless somebody has changed it since.
+  /// Does nothing if other code has changed the spin since set_spin().
   virtual void restore_spin() {}
 
  protected:
-  /// Null if the library lacks it.
+  /// Returns null if the library lacks the function.
   template <class Signature>
-  [[nodiscard]] Signature* look_for(const char* name) const {
+  [[nodiscard]] Signature* find_optional(const char* name) const {
     return home_.find<Signature>(name);
   }
 
-  /// The same, for an entry point without which this is not complete().
+  /// Like find_optional(), but a missing function makes complete() false.
   template <class Signature>
-  Signature* need(const char* name) {
-    auto* const entry = look_for<Signature>(name);
+  Signature* require(const char* name) {
+    auto* const entry = find_optional<Signature>(name);
     complete_ = complete_ && entry != nullptr;
     return entry;
   }
 
   template <class Signature>
-  Signature* need(const mangled_name& name) {
-    return need<Signature>(home_.defines(name.microsoft) ? name.microsoft : name.itanium);
+  Signature* require(const mangled_name& name) {
+    return require<Signature>(home_.defines(name.microsoft) ? name.microsoft : name.itanium);
   }
 
-  /// enter_serial, where the count is simply set.
+  /// Implements enter_serial() through set_threads().
   int lower_to_one() {
     const int count = threads();
     if (count > 1) set_threads(1);
-    return count > 1 ? count : 1;
+    return (std::max)(count, 1);
   }
 
   [[nodiscard]] int saved_threads() const { return saved_threads_; }
@@ -151,8 +155,7 @@ class runtime {
   int confirmed_threads_ = 0;
 };
 
-/// std::make_unique would instantiate a unique_ptr for each kind, in every file that includes
-/// reins.
+/// Like std::make_unique, but without instantiating a unique_ptr for each derived class.
 template <class Runtime, class... Arguments>
 std::unique_ptr<runtime> make_runtime(const Arguments&... arguments) {
   return std::unique_ptr<runtime>(static_cast<runtime*>(new Runtime(arguments...)));

@@ -1,4 +1,5 @@
-// oneTBB, through the entry points behind tbb::global_control. The smallest live control wins.
+// oneTBB, through the functions behind tbb::global_control. The lowest of the live controls
+// applies.
 #pragma once
 
 #include <chrono>
@@ -10,7 +11,7 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// The layout of tbb::global_control. oneTBB keeps its address.
+/// The layout of tbb::global_control. oneTBB stores its address, so it must not move.
 struct tbb_control {
   std::size_t value;
   std::intptr_t reserved;
@@ -41,7 +42,7 @@ class tbb final : public runtime {
     control_.value = 0;
   }
 
-  [[nodiscard]] spin_control spin_set() const override { return spin_control::fixed; }
+  [[nodiscard]] spin_control how_spin_is_set() const override { return spin_control::fixed; }
 
   [[nodiscard]] microseconds spin(const environment&, const processor_speed&) const override {
     return std::chrono::milliseconds(1);
@@ -50,13 +51,13 @@ class tbb final : public runtime {
  private:
   static constexpr int parallelism = 0;  // global_control::max_allowed_parallelism
 
-  std::size_t (*get_)(int) = need<std::size_t(int)>(marker);
+  std::size_t (*get_)(int) = require<std::size_t(int)>(marker);
   void (*create_)(tbb_control&) =
-      need<void(tbb_control&)>({"_ZN3tbb6detail2r16createERNS0_2d114global_controlE",
-                                "?create@r1@detail@tbb@@YAXAEAVglobal_control@d1@23@@Z"});
+      require<void(tbb_control&)>({"_ZN3tbb6detail2r16createERNS0_2d114global_controlE",
+                                   "?create@r1@detail@tbb@@YAXAEAVglobal_control@d1@23@@Z"});
   void (*destroy_)(tbb_control&) =
-      need<void(tbb_control&)>({"_ZN3tbb6detail2r17destroyERNS0_2d114global_controlE",
-                                "?destroy@r1@detail@tbb@@YAXAEAVglobal_control@d1@23@@Z"});
+      require<void(tbb_control&)>({"_ZN3tbb6detail2r17destroyERNS0_2d114global_controlE",
+                                   "?destroy@r1@detail@tbb@@YAXAEAVglobal_control@d1@23@@Z"});
   tbb_control control_{};
 };
 

@@ -1,4 +1,4 @@
-// The variables through which runtimes take a budget and a wait when they are loaded.
+// The environment variables from which runtimes read their thread count and spin when they load.
 #pragma once
 
 #include <cstdint>
@@ -19,15 +19,15 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// OMP_THREAD_LIMIT is left alone: code that asks for a team of n and assumes that it got one, as
-/// OpenBLAS does, hangs under it.
+/// OMP_THREAD_LIMIT is not set. Code that asks for a team of n threads and assumes that it got
+/// them, as OpenBLAS does, would hang under that limit.
 inline std::vector<variable> thread_variables(int budget) {
   std::vector<variable> variables;
   for (const char* name : {"OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS",
                            "BLIS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"}) {
     variables.push_back({name, std::to_string(budget)});
   }
-  // Each of these would beat or multiply the counts above.
+  // Unset these, because each would override or multiply the counts above.
   for (const char* name : {"OMP_NESTED", "OMP_MAX_ACTIVE_LEVELS", "MKL_DOMAIN_NUM_THREADS"}) {
     variables.push_back({name, std::nullopt});
   }
@@ -43,13 +43,15 @@ inline std::vector<variable> wait_variables(const wait_setting& wait,
   };
   const bool endless = wait.mode == wait_mode::spin;
   std::optional<std::string> policy;
-  // Microsoft's runtime has no short spin, and the others take theirs from their own variables.
+  // Microsoft's runtime has no short spin, so on Windows an adaptive wait is "passive". The other
+  // runtimes take a short spin from their own variables.
   if (wait.mode != wait_mode::adaptive || on_windows) policy = endless ? "active" : "passive";
   return {
       {"OMP_WAIT_POLICY", policy},
       {"GOMP_SPINCOUNT",
        endless ? "infinite" : std::to_string(rounds(speed.pauses_per_microsecond))},
-      // A child may have an older runtime than this process, so it gets the unit that all know.
+      // A child process may have an older runtime, so use milliseconds, which every version
+      // accepts.
       {"KMP_BLOCKTIME", blocktime_in_milliseconds(wait.spin)},
       {"KMP_LIBRARY", std::nullopt},
       {"OPENBLAS_THREAD_TIMEOUT", std::to_string(openblas_timeout(wait.spin, speed))},
@@ -58,7 +60,7 @@ inline std::vector<variable> wait_variables(const wait_setting& wait,
   };
 }
 
-/// "A=1 B=2", for those that have a value.
+/// Formats the variables that have a value as "A=1 B=2".
 inline std::string assignments(const std::vector<variable>& variables) {
   std::vector<std::string> words;
   for (const variable& each : variables) {
@@ -67,6 +69,7 @@ inline std::string assignments(const std::vector<variable>& variables) {
   return join(words, " ");
 }
 
+/// Sets the variables until `limits` ends, and reports them. A guest only reports that it set none.
 inline void export_variables(context& context, const char* setting,
                              const std::vector<variable>& variables) {
   if (context.plan().guest) {

@@ -62,7 +62,7 @@ class lease_holder {
 
     lock_folder folder = folder_.open();
     const bool without_lock =
-        folder.problem().empty() && term_ != lease_term::none && !folder.take_turn();
+        folder.problem().empty() && term_ != lease_term::none && !folder.lock_exclusively();
     const lease_records leases = read(folder);
     parent_ = find_parent(leases);
     if (mask != nullptr) choose_gpus(*mask, leases, context);

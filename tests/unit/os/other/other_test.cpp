@@ -79,10 +79,10 @@ TEST_CASE("on another system, the host arena keeps its limit") {
 
 TEST_CASE("work on a watched thread answers, throws or is left behind") {
   using namespace reins::detail;
-  watched_child answers([](child_notes& notes) { notes.add("yes"); }, 20s);
-  watched_child throws([](child_notes&) { throw 1; }, 20s);
+  watched_child answers([](child_output& notes) { notes.add("yes"); }, 20s);
+  watched_child throws([](child_output&) { throw 1; }, 20s);
   watched_child hangs(
-      [](child_notes& notes) {
+      [](child_output& notes) {
         notes.add("so far");
         std::this_thread::sleep_for(1h);
       },

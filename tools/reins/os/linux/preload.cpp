@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <iterator>
-#include <reins/detail/cpu/places.hpp>
+#include <reins/detail/cpu/placement.hpp>
 
 namespace cli {
 

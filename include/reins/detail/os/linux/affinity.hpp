@@ -16,7 +16,7 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// `thread` may be a process too. No value if it has ended, or the call is forbidden.
+/// `thread` may also be a process id. No value if it has ended, or if the call is not permitted.
 inline std::optional<cpu_set> get_affinity(int thread) {
   return cpu_set::read([thread](std::size_t bytes, cpu_set::word* words) {
     return ::sched_getaffinity(thread, bytes, reinterpret_cast<cpu_set_t*>(words)) == 0 ? 0 : errno;

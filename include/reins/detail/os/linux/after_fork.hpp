@@ -1,4 +1,4 @@
-// What a forked child does about the program that it is a copy of, and the locks it inherits.
+// Isolates a forked child from its parent program, and detects locks that it inherited locked.
 #pragma once
 
 #include "../platform.hpp"
@@ -29,14 +29,14 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// The program's handlers would save its checkpoint, or report its crash, a second time.
+/// Otherwise the program's handlers could save a checkpoint or report a crash from the child too.
 inline void drop_signal_handlers() {
   for (int number = 1; number < NSIG; ++number) {
     if (std::signal(number, SIG_DFL) == SIG_IGN && number != SIGCHLD) {
       static_cast<void>(std::signal(number, SIG_IGN));
     }
   }
-  // A crash is an answer, and needs no dump of the whole program.
+  // A crash is an expected result here, so exit without a core dump.
   for (const int number : {SIGSEGV, SIGBUS, SIGABRT, SIGILL, SIGFPE}) {
     static_cast<void>(std::signal(number, [](int) { ::_exit(1); }));
   }
@@ -45,8 +45,9 @@ inline void drop_signal_handlers() {
   ::pthread_sigmask(SIG_SETMASK, &none, nullptr);
 }
 
-/// So that the child prints nothing, and holds none of the program's pipes, sockets or file locks
-/// if it cannot be killed. Devices stay, since a loaded library may go on using its own.
+/// Redirects descriptors to /dev/null. The child then prints nothing and, if it cannot be killed,
+/// holds none of the program's pipes, sockets or file locks. Devices stay open, because a loaded
+/// library may still use them.
 inline void drop_descriptors() {
   constexpr int standard = 3;
   const int null = ::open("/dev/null", O_RDWR);
@@ -59,18 +60,19 @@ inline void drop_descriptors() {
   }
 }
 
-/// Parts a new child from the program. Signals must have been blocked since before the fork.
-inline void leave_program(pid_t parent) {
+/// Call this first in a new child. All signals must have been blocked since before the fork.
+inline void isolate_from_parent(pid_t parent) {
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (::getppid() != parent) ::_exit(1);
-  ::setpgid(0, 0);  // Or Ctrl-C would look like a crash.
+  ::setpgid(0, 0);  // Otherwise Ctrl-C would look like a crash.
   drop_signal_handlers();
   drop_descriptors();
 }
 
-/// Whether the loader's lists were being changed when this copy of them was made.
+/// Whether the fork happened while the dynamic loader was changing its lists.
 inline bool loader_was_interrupted() {
-  // Not _r_debug, of which a program can have a stale copy. The program is the first object.
+  // The program may have a stale copy of _r_debug, so use DT_DEBUG of the first object, which is
+  // the program.
   const auto read_state = [](dl_phdr_info* program, std::size_t, void* interrupted) {
     // NOLINTBEGIN(performance-no-int-to-ptr): ELF gives addresses as integers
     for (std::size_t i = 0; i < program->dlpi_phnum; ++i) {
@@ -91,12 +93,12 @@ inline bool loader_was_interrupted() {
   return interrupted;
 }
 
-/// Takes, once, each lock that a library may need and that fork does not reset. The child has one
-/// thread, so a lock that is free now stays free. Where another thread of the program held one, or
-/// was changing what it guards, this hangs or exits.
+/// Takes and releases each lock that a library may need and that fork does not reset. The child has
+/// one thread, so a lock that is free now stays free. If another thread of the parent held one of
+/// them during the fork, this function hangs or exits.
 inline void try_inherited_locks() {
   if (loader_was_interrupted()) ::_exit(1);
-  ::dlopen("libreins-absent.so", RTLD_LAZY | RTLD_NOLOAD);  // Goes through the loader's cache.
+  ::dlopen("libreins-absent.so", RTLD_LAZY | RTLD_NOLOAD);  // Reads the loader's cache.
   ::dlerror();
   // This also keeps a library's call of exit() from running the program's own exit handlers.
   if (std::atexit([] { ::_exit(1); }) != 0) ::_exit(1);
@@ -104,15 +106,16 @@ inline void try_inherited_locks() {
   ::tzset();
 }
 
-/// The address of a lock on which `child` waits for ever, having no other thread to release it.
-/// 0 if there is none, or /proc does not tell.
+/// The address of a futex on which `child` waits without a timeout, with no other thread to wake
+/// it. 0 if there is none, or if /proc does not tell.
 inline std::uintptr_t deadlocked_on(pid_t child) {
   constexpr std::uintptr_t private_wait = 128;         // FUTEX_WAIT_PRIVATE
   constexpr std::uintptr_t private_bitset_wait = 137;  // FUTEX_WAIT_BITSET_PRIVATE
   constexpr std::uintptr_t realtime_clock = 256;       // FUTEX_CLOCK_REALTIME
   const std::string folder = "/proc/" + std::to_string(child);
   const std::string call = read_file(folder + "/syscall").text;
-  // The call's number, and then its address, operation, value and timeout.
+  // The fields are the system call's number, then the futex's address, operation, value and
+  // timeout.
   const std::vector<std::string_view> words = split(call, " ");
   if (words.size() < 5 || parse_integer(words[0]) != SYS_futex) return 0;
   const auto number = [&words](std::size_t i) -> std::uintptr_t {
@@ -124,7 +127,7 @@ inline std::uintptr_t deadlocked_on(pid_t child) {
   return alone && read_file(folder + "/syscall").text == call ? number(1) : 0;
 }
 
-/// Whether a child's `address` is in the data of a library that this process has too.
+/// Whether an address in a child belongs to a library that this process has loaded too.
 inline bool is_in_own_library(std::uintptr_t address) {
   Dl_info owner{};
   // NOLINTNEXTLINE(performance-no-int-to-ptr): it is another process's, and is never read

@@ -1,4 +1,4 @@
-// Runs a function in a forked copy of this process, which contains its hangs and crashes.
+// Runs a function in a forked child, so that a hang or a crash does not affect this process.
 #pragma once
 
 #include "../platform.hpp"
@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <csignal>
 #include <cstddef>
@@ -18,18 +19,19 @@
 #include <string>
 #include <utility>
 
-#include "../child_notes.hpp"
+#include "../child_output.hpp"
 #include "../threads.hpp"
 #include "after_fork.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// Runs `work(child_notes&)` in a child, for at most `deadline`. Use it on one thread.
+/// Runs `work(child_output&)` in a child process for at most `deadline`. Not thread-safe.
 ///
-/// A child has only the thread that forked it, and copies of whatever the others held locked or
-/// half changed. So it tries those locks before the work, and is replaced if that fails, or if it
-/// waits on one later. Only the work itself is ever called hung, and it has to crash twice.
+/// A forked child has only the forking thread, and inherits any lock that another thread held. So
+/// the child tests those locks before the work, and is replaced if the test fails or if it later
+/// blocks on such a lock. The state is `hung` only if the work itself hangs, and `crashed` only if
+/// it crashes twice.
 template <class Work>
 class watched_child {
  public:
@@ -43,30 +45,30 @@ class watched_child {
   watched_child& operator=(const watched_child&) = delete;
   ~watched_child() { end(); }
 
-  /// Call it every few milliseconds until it is false. By then the child is gone.
+  /// Call this every few milliseconds until it returns false. The child has then ended.
   bool is_running() {
     if (state_ != child_state::running) return false;
-    // A long gap means that the whole job was suspended, which is not the work's time.
+    // A long gap means that the whole job was suspended, so count at most a second of it.
     const clock::time_point before = std::exchange(polled_, clock::now());
     const clock::duration gap = polled_ - before;
-    (began_ ? worked_ : waited_) += gap < std::chrono::seconds(1) ? gap : std::chrono::seconds(1);
+    (began_ ? worked_ : waited_) += (std::min<clock::duration>)(gap, std::chrono::seconds(1));
 
-    if (child_ < 0) return finish(child_state::not_run);  // The system refused to make one.
+    if (child_ < 0) return finish(child_state::not_run);  // The fork or the mmap failed.
     const bool gone = has_ended();
-    began_ = notes_->ready.load();
-    if (began_ && notes_->done.load()) return finish(child_state::answered);
+    began_ = output_->ready.load();
+    if (began_ && output_->done.load()) return finish(child_state::answered);
     if (gone && began_) {
       if (std::exchange(crashed_before_, true)) return finish(child_state::crashed);
       return replace();
     }
-    if (gone || is_stuck_on_ours()) return replace();
+    if (gone || is_stuck_on_inherited_lock()) return replace();
     if (began_ && took() >= deadline_) return finish(child_state::hung);
     return true;
   }
 
   [[nodiscard]] child_state state() const { return state_; }
 
-  /// All that the work added.
+  /// Everything that the work wrote to its child_output.
   [[nodiscard]] const std::string& text() const { return text_; }
 
   /// How long the work ran.
@@ -82,10 +84,10 @@ class watched_child {
   void start() {
     began_ = false;
     waited_ = worked_ = {};
-    void* const shared = ::mmap(nullptr, sizeof(child_notes), PROT_READ | PROT_WRITE,
+    void* const shared = ::mmap(nullptr, sizeof(child_output), PROT_READ | PROT_WRITE,
                                 MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (shared == MAP_FAILED) return;
-    notes_ = new (shared) child_notes;
+    output_ = new (shared) child_output;
 
     const pid_t parent = ::getpid();
     sigset_t all;
@@ -99,35 +101,37 @@ class watched_child {
 
   [[noreturn]] void run(pid_t parent) noexcept {
     try {
-      leave_program(parent);
+      isolate_from_parent(parent);
       try_inherited_locks();
-      notes_->ready.store(true);
-      work_(*notes_);
-      notes_->done.store(true);
+      output_->ready.store(true);
+      work_(*output_);
+      output_->done.store(true);
     } catch (...) {  // NOLINT(bugprone-empty-catch): the parent sees that there is no answer
     }
     ::_exit(0);
   }
 
-  /// Also where the program ignores SIGCHLD or has reaped the child itself: waitpid then fails.
+  /// Also true if the program ignores SIGCHLD or has reaped the child itself, since waitpid then
+  /// fails.
   bool has_ended() {
     if (child_ > 0 && ::waitpid(child_, nullptr, WNOHANG) != 0) child_ = -1;
     return child_ < 0;
   }
 
-  bool is_stuck_on_ours() {
-    if (!began_ && waited_ > patience_) {
-      patience_ *= 2;  // The machine may only be busy.
+  bool is_stuck_on_inherited_lock() {
+    if (!began_ && waited_ > startup_timeout_) {
+      startup_timeout_ *= 2;  // The machine may only be busy.
       return true;
     }
     const std::uintptr_t lock = deadlocked_on(child_);
-    return lock != 0 && (!notes_->ready.load() || is_in_own_library(lock));
+    return lock != 0 && (!output_->ready.load() || is_in_own_library(lock));
   }
 
-  /// There are new tries for as long as the deadline, but for 1 s at least and 5 s at most.
+  /// Starts a new child. Retries continue for the length of the deadline, clamped to between 1 and
+  /// 5 s.
   bool replace() {
     const auto spent = std::chrono::duration_cast<milliseconds>(polled_ - first_start_);
-    if (spent > milliseconds(5000) || (spent > milliseconds(1000) && spent > deadline_)) {
+    if (spent > std::clamp(deadline_, milliseconds(1000), milliseconds(5000))) {
       return finish(child_state::not_run);
     }
     end();
@@ -141,20 +145,21 @@ class watched_child {
     return false;
   }
 
-  /// A child that is stuck in the kernel cannot be killed, so after a second it is left behind. One
-  /// that has answered gets longer, since a driver takes time to close its GPUs.
+  /// Kills the child. A child that is stuck in the kernel cannot be killed, so it is abandoned
+  /// after a second. A child that has answered gets ten seconds, because a driver takes time to
+  /// close its GPUs.
   void end() {
     if (!has_ended()) {
-      // Its group holds whatever it started. Before it has made one, there is only itself.
+      // Kill its process group, which includes its own children. The group may not exist yet.
       if (::kill(-child_, SIGKILL) != 0) ::kill(child_, SIGKILL);
       const std::chrono::seconds longest(state_ == child_state::answered ? 10 : 1);
       const clock::time_point killed = clock::now();
       while (!has_ended() && clock::now() - killed < longest) sleep_for(milliseconds(1));
       child_ = -1;
     }
-    if (notes_ == nullptr) return;
-    if (began_) text_.assign(notes_->text, notes_->size.load());
-    ::munmap(std::exchange(notes_, nullptr), sizeof(child_notes));
+    if (output_ == nullptr) return;
+    if (began_) text_.assign(output_->text, output_->size.load());
+    ::munmap(std::exchange(output_, nullptr), sizeof(child_output));
   }
 
   Work work_;
@@ -162,13 +167,14 @@ class watched_child {
   child_state state_ = child_state::running;
   std::string text_;
   bool crashed_before_ = false;
-  clock::duration patience_ = milliseconds(200);  ///< For a child to become ready.
+  /// How long a child may take to become ready.
+  clock::duration startup_timeout_ = milliseconds(200);
   clock::time_point first_start_ = clock::now();
   clock::time_point polled_ = first_start_;
 
-  // Of the present try.
+  // The current attempt.
   pid_t child_ = -1;
-  child_notes* notes_ = nullptr;
+  child_output* output_ = nullptr;
   bool began_ = false;
   clock::duration waited_{};
   clock::duration worked_{};

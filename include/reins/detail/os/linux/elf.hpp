@@ -1,4 +1,4 @@
-// Rules symbols out of a loaded ELF object without calling the loader.
+// A fast test for symbols that a loaded ELF object does not define, without calling the loader.
 #pragma once
 
 #include "../platform.hpp"
@@ -14,8 +14,8 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// An object's GNU hash table: a header, a Bloom filter, buckets, and the hash of each symbol.
-/// Asking it takes nanoseconds.
+/// Reads an object's GNU hash table: a header, a Bloom filter, buckets, and each symbol's hash. A
+/// lookup takes nanoseconds.
 class symbol_filter {
  public:
   explicit symbol_filter(const dl_phdr_info& object) {
@@ -48,8 +48,8 @@ class symbol_filter {
     const auto* const buckets = at<std::uint32_t>(filter + head.words * sizeof(word));
     const std::uint32_t first = buckets[hash % head.buckets];
     if (first == 0 || first < head.first_symbol) return false;
-    // The lowest bit of a hash is given over to marking the last of its bucket. A program that is
-    // not position-independent also lists, as undefined, the functions whose address it takes.
+    // The lowest bit of a stored hash marks the last entry of its bucket. A program that is not
+    // position-independent also lists, as undefined symbols, the functions whose address it takes.
     for (std::uint32_t i = first;; ++i) {
       const std::uint32_t entry = (buckets + head.buckets)[i - head.first_symbol];
       if ((entry | 1U) == (hash | 1U) && at<ElfW(Sym)>(symbols_)[i].st_shndx != SHN_UNDEF)

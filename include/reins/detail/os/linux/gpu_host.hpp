@@ -1,4 +1,4 @@
-// What the system itself tells about NVIDIA's driver and how it sees this process.
+// Facts about NVIDIA's driver that the operating system gives, without loading the driver.
 #pragma once
 
 #include "../platform.hpp"
@@ -16,8 +16,8 @@ inline bool has_gpu_device_file() {
   return ::access("/dev/nvidiactl", F_OK) == 0 || ::access("/dev/dxg", F_OK) == 0;
 }
 
-/// Whether process ids here are the kernel's own, which is how its drivers list them. In most
-/// containers they are not, and under WSL the driver is another system's.
+/// Whether this process sees the same process ids as the GPU driver. That is false in most
+/// containers, which have their own PID namespace, and under WSL, where the driver runs in Windows.
 inline bool has_host_process_ids() {
   constexpr ino_t first_namespace = 0xEFFFFFFC;  // PROC_PID_INIT_INO
   struct stat own{};

@@ -21,19 +21,21 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// The program or a shared library. Any copy of this object keeps it loaded.
+/// The program or a shared library. It stays loaded while any copy of this object exists.
 class library {
  public:
-  /// Those loaded now that define `symbol` themselves, in the loader's order.
+  /// The loaded libraries that define `symbol` themselves, in load order.
   static std::vector<library> defining(const char* symbol) {
-    // The callback runs under the loader's lock, where dlopen can deadlock. It only takes notes.
+    // The callback runs under the loader's lock, where dlopen can deadlock, so it only collects
+    // names.
     listing listed{symbol};
     ::dl_iterate_phdr(&library::note, &listed);
     if (listed.out_of_memory) throw std::bad_alloc();
 
     std::vector<library> opened;
     for (library& each : listed.libraries) {
-      // Finding a symbol in the global scope makes the loader keep its library for the caller.
+      // A symbol that is found in the global scope needs no handle: the loader keeps its library
+      // loaded.
       if (!each.serves(symbol)) {
         each.handle_ = each.open();
         // It may have been unloaded since, or loaded again at another address.
@@ -53,13 +55,14 @@ class library {
   [[nodiscard]] Signature* find(const char* name) const {
     if (!filter_.may_define(name)) return nullptr;
     void* symbol = lookup(handle_ ? handle_.get() : RTLD_DEFAULT, name);
-    if (!handle_ && !holds(symbol)) symbol = lookup(open().get(), name);  // An earlier one hid it.
+    // An earlier library may define the same name.
+    if (!handle_ && !holds(symbol)) symbol = lookup(open().get(), name);
     return holds(symbol) ? reinterpret_cast<Signature*>(symbol) : nullptr;
   }
 
   [[nodiscard]] bool defines(const char* name) const { return find<void()>(name) != nullptr; }
 
-  /// Whether the program's own calls to `name` land in this library.
+  /// Whether the program's own calls to `name` resolve to this library.
   [[nodiscard]] bool serves(const char* name) const { return holds(lookup(RTLD_DEFAULT, name)); }
 
   [[nodiscard]] bool same_as(const library& other) const { return begin_ == other.begin_; }
@@ -94,7 +97,8 @@ class library {
     }
   }
 
-  /// The first time, this walks all the library's dependencies: 3 ms for one build of LibTorch.
+  /// The first call walks all the library's dependencies, which takes 3 ms for one build of
+  /// LibTorch.
   [[nodiscard]] std::shared_ptr<void> open() const {
     void* const handle = ::dlopen(path_.empty() ? nullptr : path_.c_str(), RTLD_LAZY | RTLD_NOLOAD);
     if (handle != nullptr) return {handle, &::dlclose};
@@ -104,7 +108,8 @@ class library {
 
   static void* lookup(void* handle, const char* name) {
     void* const symbol = ::dlsym(handle, name);
-    if (symbol == nullptr) ::dlerror();  // Or the program's next dlerror() reports our miss.
+    // Clear the error, or the program's next dlerror() would report it.
+    if (symbol == nullptr) ::dlerror();
     return symbol;
   }
 
@@ -126,7 +131,7 @@ inline std::vector<std::string> loaded_files() {
   const auto note = [](dl_phdr_info* info, std::size_t, void* data) noexcept {
     try {
       const std::string path = info->dlpi_name != nullptr ? info->dlpi_name : "";
-      // The program has no name here, and the kernel's vDSO no folder.
+      // Skip the program, which has no name here, and the vDSO, which has no folder.
       if (path.find('/') == std::string::npos) return 0;
       static_cast<std::vector<std::string>*>(data)->push_back(path);
       return 0;
@@ -138,7 +143,7 @@ inline std::vector<std::string> loaded_files() {
   return paths;
 }
 
-/// Changes whenever a library is loaded. Takes tens of nanoseconds.
+/// A number that changes whenever a library is loaded. Reading it takes tens of nanoseconds.
 inline std::uint64_t libraries_ever_loaded() {
   std::uint64_t count = 0;
   ::dl_iterate_phdr(

@@ -1,11 +1,12 @@
-// A folder of small files, each locked by the process that wrote it for as long as that lives.
+// A folder of small files, each locked by the process that wrote it until that process ends.
 //
-// The locks are POSIX record locks. A forked child does not inherit one, an exec keeps it, and the
-// kernel names its holder in the asker's own PID namespace. But closing any descriptor of a file
-// drops its lock, so a process never opens its own again: the name tells which descriptor it has.
+// The locks are POSIX record locks. A forked child does not inherit them, an exec keeps them, and
+// the kernel reports the holder's id in the caller's PID namespace. However, closing any descriptor
+// of a file drops the process's lock on it. So a process never reopens its own file, and instead
+// finds the open descriptor's number in the file's name.
 //
-// Other users may write to the folder. So nothing is written but a file just created, no link is
-// followed, and nothing is read but regular files, up to a limit.
+// Other users may be able to write to the folder. So this code writes only to files that it has
+// just created, follows no links, and reads only regular files, up to a size limit.
 #pragma once
 
 #include "../platform.hpp"
@@ -36,7 +37,8 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// TMPDIR and XDG_RUNTIME_DIR differ between a user's logins and batch jobs, which must all meet.
+/// Always under /tmp. A user's logins and batch jobs must all find the same folder, and their
+/// TMPDIR and XDG_RUNTIME_DIR differ.
 inline std::string own_temporary_folder(const char* prefix) {
   return std::string("/tmp/") + prefix + std::to_string(::geteuid());
 }
@@ -46,7 +48,8 @@ class lock_folder {
   using kind = folder_kind;
 
   lock_folder(std::string path, kind which) {
-    while (path.size() > 1 && path.back() == '/') path.pop_back();  // Or lstat follows a link.
+    // With a trailing slash, lstat would follow a link.
+    while (path.size() > 1 && path.back() == '/') path.pop_back();
     if (which == kind::personal && ::mkdir(path.c_str(), S_IRWXU) != 0 && errno != EEXIST) {
       problem_ = errno_text();
       return;
@@ -73,37 +76,38 @@ class lock_folder {
 
   ~lock_folder() {
     if (descriptor_ < 0) return;
-    if (in_turn_) ::flock(descriptor_, LOCK_UN);  // A fork meanwhile would keep it past the close.
+    // Unlock explicitly, because a forked child would keep the lock after close().
+    if (locked_) ::flock(descriptor_, LOCK_UN);
     ::close(descriptor_);
   }
 
-  /// Why it cannot be used. Empty if it can.
+  /// Why the folder cannot be used. Empty if it can.
   [[nodiscard]] const std::string& problem() const { return problem_; }
   [[nodiscard]] int descriptor() const { return descriptor_; }
 
-  /// Waits until no other process has its turn, and keeps that until this is destroyed. False after
-  /// about two seconds, so that a process that is stopped in its turn holds nobody up for ever.
-  bool take_turn() {
+  /// Locks the folder until this object is destroyed. Returns false after about two seconds, so
+  /// that a process that was stopped while holding the lock cannot block others for ever.
+  bool lock_exclusively() {
     constexpr int tries = 2000;
     for (int i = 0; i < tries; ++i) {
-      in_turn_ = ::flock(descriptor_, LOCK_EX | LOCK_NB) == 0;
-      if (in_turn_ || (errno != EWOULDBLOCK && errno != EINTR)) break;
+      locked_ = ::flock(descriptor_, LOCK_EX | LOCK_NB) == 0;
+      if (locked_ || (errno != EWOULDBLOCK && errno != EINTR)) break;
       sleep_for(std::chrono::milliseconds(1));
     }
-    return in_turn_;
+    return locked_;
   }
 
-  /// Those that a living process holds. With `tidy`, this user's others are removed.
+  /// The files that a live process has locked. With `tidy`, this user's stale files are removed.
   [[nodiscard]] std::vector<held_file> held_files(bool tidy) const {
     std::vector<held_file> files;
     for (const std::string& name : names()) {
       struct stat status{};
       if (::fstatat(descriptor_, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) continue;
-      // A second name for a file of ours would have us open it, and so drop its lock.
+      // Skip hard links: opening and closing a link to this process's own file would drop its lock.
       if (!S_ISREG(status.st_mode) || status.st_nlink != 1) continue;
       held_file file{name, {}, 0};
       const state found = inspect(file, status);
-      // A file is locked before it is written, so an empty one may be about to be held.
+      // A file is created, locked and then written, so an empty one may be about to be locked.
       constexpr std::time_t time_to_lock = 600;
       const bool ended = !file.text.empty() || std::time(nullptr) - status.st_mtime > time_to_lock;
       if (found == state::held) {
@@ -144,7 +148,7 @@ class lock_folder {
     return found;
   }
 
-  /// Fills in the text and then the holder.
+  /// Fills in the file's text and holder.
   state inspect(held_file& file, const struct stat& status) const {
     // lease-PROCESS-TIME-DESCRIPTOR
     const std::vector<std::string_view> fields = split(file.name, "-");
@@ -159,7 +163,8 @@ class lock_folder {
     const ssize_t size =
         is_file(descriptor, status) ? ::pread(descriptor, text, sizeof text, 0) : -1;
     struct flock lock{};
-    lock.l_type = F_RDLCK;  // Only a write lock stands in its way, which no mere reader can take.
+    // This conflicts only with a write lock, which a user with read access cannot take.
+    lock.l_type = F_RDLCK;
     // Unlike F_GETLK, this finds the locks of this process too.
     const bool asked = size >= 0 && ::fcntl(descriptor, F_OFD_GETLK, &lock) == 0;
     if (!is_open) ::close(descriptor);
@@ -170,11 +175,11 @@ class lock_folder {
   }
 
   int descriptor_ = -1;
-  bool in_turn_ = false;
+  bool locked_ = false;
   std::string problem_;
 };
 
-/// This process's file in a lock_folder. Each member that can fail returns why, or nothing.
+/// This process's file in a lock_folder. Members that can fail return the reason, or "" on success.
 class locked_file {
  public:
   locked_file() = default;
@@ -186,14 +191,14 @@ class locked_file {
 
   std::string create(const lock_folder& folder, bool across_exec) {
     remove(folder);
-    // A high number, since shell scripts take the low ones for their own files.
+    // Use a high descriptor, because shell scripts use the low ones for their own files.
     constexpr int lowest = 100;
     const int reserved = ::fcntl(folder.descriptor(), F_DUPFD_CLOEXEC, lowest);
     if (reserved < 0) return errno_text();
     const auto now = read_clock(CLOCK_REALTIME).value_or(std::chrono::nanoseconds{});
     name_ = std::string(held_file::prefix) + std::to_string(::getpid()) + '-' +
             std::to_string(now.count()) + '-' + std::to_string(reserved);
-    // Nobody else may open it, and take a lock of theirs, until it has ours.
+    // Keep the file private until it is locked, so that no other user can lock it first.
     const int made = ::openat(folder.descriptor(), name_.c_str(),
                               O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (made < 0) {
@@ -216,15 +221,15 @@ class locked_file {
     return {};
   }
 
-  /// A shorter text leaves the end of the earlier one, so it must tell where it ends.
+  /// Overwrites without truncating, so `text` must mark its own end.
   [[nodiscard]] std::string write(const std::string& text) const {
     const ssize_t size = ::pwrite(descriptor_, text.data(), text.size(), 0);
     if (size == static_cast<ssize_t>(text.size())) return {};
     return errno_text(size < 0 ? errno : ENOSPC);
   }
 
-  /// Whether others still find it in `folder`. It is locked again, in case the program has opened
-  /// and closed it.
+  /// Whether the file is still in `folder`. This also locks it again, in case the program has
+  /// dropped the lock by opening and closing the file.
   [[nodiscard]] bool is_in(const lock_folder& folder) const {
     struct stat status{};
     return descriptor_ >= 0 &&
@@ -245,7 +250,7 @@ class locked_file {
   }
 
   void close() {
-    // The program may have closed it, and been given the number for another file.
+    // The program may have closed this descriptor, and reused its number for another file.
     if (descriptor_ >= 0 && lock_folder::is_file(descriptor_, status_)) ::close(descriptor_);
     descriptor_ = -1;
     name_.clear();

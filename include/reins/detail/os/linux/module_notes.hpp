@@ -1,4 +1,5 @@
-// Texts that source files leave in their program or shared library, for the linker to gather.
+// Strings that source files put in a linker section, so that their program or shared library can
+// list them at run time.
 #pragma once
 
 #include "../platform.hpp"
@@ -8,10 +9,10 @@
 #include <cstddef>
 #include <string_view>
 
-/// Before the definition of a constant text with internal linkage. No code runs for it.
+/// Put this before the definition of a constant string with internal linkage. It runs no code.
 #define REINS_MODULE_NOTE __attribute__((used, section("reins_notes_1")))
 
-// The linker defines these round a section whose name is an identifier.
+// The linker defines these bounds for any section whose name is a C identifier.
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
 extern "C" {
 extern const char __start_reins_notes_1[] __attribute__((weak, visibility("hidden")));
@@ -22,7 +23,7 @@ extern const char __stop_reins_notes_1[] __attribute__((weak, visibility("hidden
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// Those of the caller's program or shared library, with null bytes between them.
+/// The notes of the caller's program or shared library, separated by null bytes.
 inline std::string_view module_notes() {
   const char* const first = __start_reins_notes_1;
   const char* const end = __stop_reins_notes_1;

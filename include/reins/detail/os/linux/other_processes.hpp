@@ -1,4 +1,4 @@
-// What can be told of the processes round this one.
+// Facts about other processes, and identifiers that processes on one machine agree on.
 #pragma once
 
 #include "../platform.hpp"
@@ -21,10 +21,10 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// By Ctrl-Z or SIGSTOP, and not by a debugger.
+/// Whether a process was stopped by Ctrl-Z or SIGSTOP. A stop by a debugger does not count.
 inline bool is_stopped(int id) { return process_field(std::to_string(id), 0) == "T"; }
 
-/// The parent first, as far as they can be seen.
+/// The ids of this process's visible ancestors, starting with its parent.
 inline std::vector<int> ancestors() {
   constexpr std::size_t deepest = 256;
   std::vector<int> ids;
@@ -35,18 +35,18 @@ inline std::vector<int> ancestors() {
   return ids;
 }
 
-/// Whether the process is seen to have had this variable when it started.
+/// Whether a process started with this variable and value. False if its environment is unreadable.
 inline bool started_with(int id, const std::string& name, std::string_view value) {
   const std::string block = '\0' + read_file("/proc/" + std::to_string(id) + "/environ").text;
   return block.find('\0' + name + '=' + std::string(value) + '\0') != std::string::npos;
 }
 
-/// The same for each process under this kernel, in any container, until it boots again.
+/// The same for every process under this kernel, in any container, until the next boot.
 inline std::string machine_identity() {
   return std::string(trim(read_file("/proc/sys/kernel/random/boot_id").text));
 }
 
-/// The same for each process that sees the cgroup, by whatever path. Empty if it is missing.
+/// Identifies a cgroup, whatever path a process sees it under. Empty if the folder is missing.
 inline std::string quota_identity(const std::string& folder) {
   struct stat found{};
   if (::stat(folder.c_str(), &found) != 0) return {};

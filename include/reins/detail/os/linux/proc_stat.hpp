@@ -1,4 +1,4 @@
-// The line that /proc/PID/stat holds.
+// Parses /proc/PID/stat.
 #pragma once
 
 #include "../platform.hpp"
@@ -16,13 +16,13 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// Those after the name, which may itself hold blanks and brackets: 0 is the state, and 1 the
-/// parent.
+/// The fields after the command name, which may itself contain blanks and brackets. Field 0 is the
+/// state, and field 1 the parent's id.
 inline std::vector<std::string_view> stat_fields(std::string_view stat) {
   return split(stat.substr(stat.rfind(')') + 1), " ");
 }
 
-/// One of stat_fields, of a process's id or of "self". Empty if it cannot be seen.
+/// One of stat_fields(), for a process id or "self". Empty if it cannot be read.
 inline std::string process_field(const std::string& process, std::size_t field) {
   const std::string stat = read_file("/proc/" + process + "/stat").text;
   const std::vector<std::string_view> fields = stat_fields(stat);

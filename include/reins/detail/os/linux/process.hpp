@@ -1,4 +1,4 @@
-// This process's file, and executing it again.
+// This process's executable, and executing it again.
 #pragma once
 
 #include "../platform.hpp"
@@ -24,18 +24,19 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// Started set-user-ID or with capabilities, and so with part of its environment removed.
+/// Whether the process was started set-user-ID or with capabilities. The loader then removes part
+/// of its environment.
 inline bool is_privileged() { return ::getauxval(AT_SECURE) != 0; }
 
-/// A child of fork that has executed nothing since.
+/// Whether this process was forked and has not called exec since.
 inline bool is_forked_copy() {
   constexpr int forked_without_exec = 0x40;  // PF_FORKNOEXEC
   constexpr std::size_t flags = 6;
   return (parse_integer(process_field("self", flags)).value_or(0) & forked_without_exec) != 0;
 }
 
-/// A path to the running file. Executing /proc/self/exe would rename the process "exe" in top, so
-/// that comes last, for a file that has been replaced or deleted.
+/// A path to the running executable. /proc/self/exe is the last resort, for a file that was
+/// replaced or deleted, because executing it renames the process to "exe" in `top`.
 inline std::string own_executable() {
   constexpr const char* link = "/proc/self/exe";
   char target[PATH_MAX] = {};
@@ -53,7 +54,8 @@ inline std::string own_executable() {
   return link;
 }
 
-/// Under `ld.so program`, the running file is the loader, and argv lacks the loader's own words.
+/// The arguments to execute again. Under `ld.so program` the executable is the loader, and `argv`
+/// lacks the loader's arguments, so they are read from /proc.
 inline std::vector<std::string> command_line(const char* const* argv) {
   std::vector<std::string> words;
   if (::getauxval(AT_BASE) == 0) {

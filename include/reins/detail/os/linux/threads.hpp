@@ -25,7 +25,8 @@ namespace detail {
 
 inline int this_thread_id() { return static_cast<int>(::syscall(SYS_gettid)); }
 
-/// Tells this thread from those that have ended, too. Linux gives out every other id first.
+/// Identifies this thread, also against threads that have ended. The id is enough on Linux, which
+/// reuses an id only after it has used all the others.
 inline std::uintptr_t this_thread_stamp() { return static_cast<std::uintptr_t>(this_thread_id()); }
 
 /// Empty where /proc cannot be read.
@@ -43,10 +44,10 @@ inline std::string thread_name(int id) {
 
 inline constexpr bool thread_clocks_are_exact = true;
 
-/// Exact even for a thread that is running, unlike /proc, which moves a tick at a time. No value
-/// once the thread has ended.
+/// Exact even for a running thread, unlike /proc, which advances one tick at a time. No value if
+/// the thread has ended.
 inline std::optional<std::chrono::nanoseconds> thread_cpu_time(int id) {
-  // The kernel's clock for a thread id, as pthread_getcpuclockid makes it from a pthread_t.
+  // Builds the clock id from a thread id, as pthread_getcpuclockid does from a pthread_t.
   constexpr unsigned per_thread_scheduler_clock = 6;
   return read_clock(
       static_cast<clockid_t>((~static_cast<unsigned>(id) << 3U) | per_thread_scheduler_clock));

@@ -20,7 +20,7 @@ inline cpu_set core_of(int cpu) {
   return cpu_set::parse(read_file(folder + "/topology/thread_siblings_list").text);
 }
 
-/// The CPUs of each.
+/// The CPUs of each NUMA node.
 inline std::vector<cpu_set> memory_nodes() {
   const std::string folder = "/sys/devices/system/node/";
   std::vector<cpu_set> nodes;
@@ -31,7 +31,7 @@ inline std::vector<cpu_set> memory_nodes() {
   return nodes;
 }
 
-/// Empty where the system does not say.
+/// The CPUs that are local to a PCI device. Empty if that is unknown.
 inline cpu_set cpus_near(const std::string& pci_address) {
   return cpu_set::parse(read_file("/sys/bus/pci/devices/" + pci_address + "/local_cpulist").text);
 }

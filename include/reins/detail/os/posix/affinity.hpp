@@ -1,4 +1,4 @@
-// What holds of affinity wherever a new thread takes that of its maker.
+// Affinity helpers for systems where a new thread inherits its creator's affinity.
 #pragma once
 
 #include "../platform.hpp"
@@ -19,11 +19,11 @@ inline int online_cpus() {
   return count > 0 ? static_cast<int>(count) : 1;
 }
 
-/// Those of `allowed` from which a cap of `count` CPUs is best chosen.
+/// The part of `allowed` from which a cap of `count` CPUs should be chosen.
 inline cpu_set cpus_for_a_cap(const cpu_set& allowed, int /*count*/) { return allowed; }
 
-/// Keeps the threads and children that are started from now on inside a set of CPUs, given that
-/// the present threads are. Here they inherit that.
+/// Keeps future threads and children on a set of CPUs, once the current threads are on it. POSIX
+/// needs nothing for that, because they inherit the affinity.
 struct process_bound {
   [[nodiscard]] bool narrow(const cpu_set& /*cpus*/) const { return true; }
   void release() const {}

@@ -1,4 +1,4 @@
-// A large file of which a few scattered bytes are wanted.
+// Reads small pieces from anywhere in a large file.
 #pragma once
 
 #include "../platform.hpp"
@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <climits>
 #include <cstddef>
@@ -19,8 +20,8 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// It is read and not mapped, so a file that an installer cuts short meanwhile raises no signal.
-/// Anything but a regular file is empty.
+/// The file is read, not mapped, so that no signal is raised if an installer truncates it
+/// meanwhile. Anything other than a regular file appears empty.
 class binary_file {
  public:
   explicit binary_file(const std::string& path)
@@ -33,7 +34,7 @@ class binary_file {
     } else if (S_ISREG(status.st_mode)) {
       size_ = static_cast<std::uint64_t>(status.st_size);
 #if REINS_OS_LINUX
-      // Reading ahead would fetch most of a library for the sake of its headers.
+      // Read-ahead would fetch most of a library, when only its headers are needed.
       ::posix_fadvise(descriptor_, 0, 0, POSIX_FADV_RANDOM);
 #endif
     }
@@ -51,10 +52,10 @@ class binary_file {
 
   [[nodiscard]] std::uint64_t size() const { return size_; }
 
-  /// Fewer than `count` bytes where the file ends, or fails.
+  /// Returns fewer than `count` bytes at the end of the file or after an error.
   [[nodiscard]] std::string read(std::uint64_t offset, std::uint64_t count) const {
     if (offset >= size_) return {};
-    std::string bytes(static_cast<std::size_t>(count < size_ - offset ? count : size_ - offset), 0);
+    std::string bytes(static_cast<std::size_t>((std::min)(count, size_ - offset)), 0);
     std::size_t done = 0;
     while (done < bytes.size()) {
       const ssize_t size = ::pread(descriptor_, bytes.data() + done, bytes.size() - done,
@@ -66,7 +67,7 @@ class binary_file {
     return bytes;
   }
 
-  /// Starts to fetch the page at `offset`, so that the waits for a disk overlap.
+  /// Starts to prefetch the page at `offset`, so that several disk reads overlap.
   void expect(std::uint64_t offset) const {
     if (offset >= size_) return;
 #if REINS_OS_LINUX
@@ -81,7 +82,7 @@ class binary_file {
   std::uint64_t size_ = 0;
 };
 
-/// Absolute, with links followed. `path` itself if it leads nowhere.
+/// The absolute path with links resolved, or `path` itself if it cannot be resolved.
 inline std::string followed_path(const std::string& path) {
   char followed[PATH_MAX];
   return ::realpath(path.c_str(), followed) != nullptr ? followed : path;

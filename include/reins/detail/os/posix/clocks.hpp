@@ -18,7 +18,7 @@ inline std::optional<std::chrono::nanoseconds> read_clock(clockid_t clock) {
   return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
 }
 
-/// A signal cuts it short.
+/// A signal ends the sleep early.
 inline void sleep_for(std::chrono::nanoseconds time) {
   constexpr long billion = 1000000000;
   timespec span{};

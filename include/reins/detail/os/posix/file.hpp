@@ -1,4 +1,4 @@
-// Small files and folders, as /proc and /sys offer them.
+// Reads small files, such as those in /proc and /sys, and lists folders.
 #pragma once
 
 #include "../platform.hpp"
@@ -20,7 +20,7 @@ REINS_NAMESPACE_BEGIN
 namespace detail {
 
 inline file_contents read_file(const std::string& path) {
-  // O_NONBLOCK and the ceiling keep a pipe or a device in a file's place from hanging the caller.
+  // O_NONBLOCK and the size limit prevent a hang if the path is a pipe or a device.
   const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0) return {{}, errno};
   const struct closer {
@@ -39,17 +39,17 @@ inline file_contents read_file(const std::string& path) {
   return {{}, EFBIG};
 }
 
-/// So that it names the same file after a chdir.
+/// Prefixes the current folder, so that the path names the same file after a chdir.
 inline std::string absolute_path(const std::string& path) {
   char current[4096];
   if (path[0] == '/' || ::getcwd(current, sizeof current) == nullptr) return path;
   return current + ('/' + path);
 }
 
-/// False also for a link that leads nowhere.
+/// False for a dangling link.
 inline bool file_exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
 
-/// The names in a folder, "." and ".." among them. Empty if it cannot be read.
+/// The names in a folder, including "." and "..". Empty if the folder cannot be read.
 inline std::vector<std::string> list_folder(const std::string& path) {
   std::vector<std::string> names;
   DIR* const folder = ::opendir(path.c_str());

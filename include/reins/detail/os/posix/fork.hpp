@@ -1,4 +1,4 @@
-// Calls that are made around each fork.
+// Fork handlers, and detecting a fork.
 #pragma once
 
 #include "../platform.hpp"
@@ -14,9 +14,9 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// pthread_atfork, unless `done`. A static's guard would do the same, but a fork on another thread
-/// makes this call wait, and its child would then find the guard held for ever. Threads that race
-/// may each register, so the handlers must bear being called twice.
+/// Calls pthread_atfork unless `done` is set. A function-local static cannot replace the flag: this
+/// call blocks while another thread forks, and the child would inherit the static's guard locked
+/// for ever. Racing threads may both register, so the handlers must tolerate being called twice.
 inline bool register_for_forks(std::atomic<bool>& done, void (*before)(), void (*in_parent)(),
                                void (*in_child)()) {
   if (done.load(std::memory_order_acquire)) return true;
@@ -25,10 +25,10 @@ inline bool register_for_forks(std::atomic<bool>& done, void (*before)(), void (
   return true;
 }
 
-/// From start() until this is destroyed, a thread that forks calls `call(1)` first.
+/// From start() until this object is destroyed, a thread that forks calls `call(1)` first.
 ///
-/// pthread_atfork cannot take a handler back, so one handler walks a table. The table has no lock,
-/// which a fork could leave held. A second copy of it, in another shared object, does no harm.
+/// pthread_atfork cannot remove a handler, so a single handler walks a table. The table has no
+/// lock, because a fork could leave it locked. A second table in another shared object is harmless.
 class before_fork {
  public:
   using function = int(int);
@@ -41,7 +41,7 @@ class before_fork {
     if (slot_ != nullptr) slot_->store(nullptr);
   }
 
-  /// Whether `call` is registered now. Only the first that succeeds counts.
+  /// Returns whether a function is now registered. After one success, later calls change nothing.
   bool start(function* call) {
     static std::atomic<bool> done{false};
     if (!register_for_forks(done, &call_all, nullptr, nullptr) || call == nullptr) return false;
@@ -63,14 +63,16 @@ class before_fork {
   std::atomic<function*>* slot_ = nullptr;
 };
 
-/// From now on, a thread that forks calls `before`, and then `after` in both processes. They can
-/// hold a lock across the fork, so that the child finds it free and what it guards whole.
+/// From now on, a thread that forks calls `before` first, and then `after` in both processes. Use
+/// them to hold a lock across the fork, so that the child gets the lock free and its data
+/// consistent.
 inline void around_every_fork(void (*before)(), void (*after)()) {
   if (::pthread_atfork(before, after, after) != 0) throw std::bad_alloc();
 }
 
-/// Tells whether this process is a forked copy of the one in which the object was made. It points
-/// at its maker's counter, so it works from a shared object that has another.
+/// Tells whether the process has forked since this object was created, and this is the child. It
+/// points to the counter of the shared object that created it, so other shared objects can use it
+/// too.
 class fork_watch {
  public:
   fork_watch() {
@@ -86,23 +88,24 @@ class fork_watch {
   unsigned seen_ = forks.load();
 };
 
-/// Keeps forks out of a brief call that takes a lock of the system's, which the child would find
-/// held for ever. Another copy of the count, in another shared object, has its own handlers.
+/// Delays forks during a short call that takes a system lock, which a child would otherwise inherit
+/// locked for ever. Each shared object has its own counter and its own fork handlers.
 class fork_barrier {
  public:
-  /// Leaves `call` out if a fork is under way.
+  /// Runs `call`, or skips it if a fork is in progress.
   template <class Call>
   static void unless_forking(const Call& call) {
     register_for_forks(registered, &await_calls, [] { state -= forking; }, [] { state = 0; });
-    const struct passage {
+    const struct call_guard {
       bool is_open = state++ < forking;
-      ~passage() { --state; }
+      ~call_guard() { --state; }
     } own{};
     if (own.is_open) call();
   }
 
  private:
-  /// It gives up after a second, since a signal handler that forks may have interrupted the call.
+  /// Gives up after about a second, because a signal handler that forks may have interrupted the
+  /// call.
   static void await_calls() {
     state += forking;
     for (int naps = 0; state % forking != 0 && naps < 10'000; ++naps) ::usleep(50);
@@ -110,7 +113,8 @@ class fork_barrier {
 
   static constexpr unsigned forking = 1U << 16U;
   static inline std::atomic<bool> registered{false};
-  static inline std::atomic<unsigned> state{0};  ///< The forks, and the calls below them.
+  /// Counts forks in progress in units of `forking`, and running calls in the bits below.
+  static inline std::atomic<unsigned> state{0};
 };
 
 }  // namespace detail

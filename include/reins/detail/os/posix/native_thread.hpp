@@ -1,5 +1,5 @@
-// Starting threads, and values that each thread has of its own. <thread> is slow to compile, and
-// cannot name a thread.
+// Starting threads, and thread-local pointers. std::thread is not used because on Windows each
+// thread must keep its DLL loaded, and some MinGW toolchains lack it.
 #pragma once
 
 #include "../platform.hpp"
@@ -29,7 +29,7 @@ class native_thread {
     return ::pthread_create(&handle_, nullptr, enter, &runner);
   }
 
-  /// One of these is called once for each start.
+  /// Call exactly one of these after each successful start().
   void join() const { ::pthread_join(handle_, nullptr); }
   void detach() const { ::pthread_detach(handle_); }
 
@@ -37,12 +37,13 @@ class native_thread {
   pthread_t handle_{};
 };
 
-/// What to do about an error from native_thread::start.
+/// The remedy to show for an error from native_thread::start().
 inline const char* thread_remedy(int /*error*/) {
   return "use a smaller pool, or raise ulimit -u or pids.max";
 }
 
-/// Whether the system has ended all other threads, wherever they were, to end the process.
+/// Whether the system has killed all other threads because the process is exiting. Only Windows
+/// does.
 inline bool other_threads_were_ended() { return false; }
 
 /// Linux keeps the first 15 bytes.
@@ -55,8 +56,8 @@ inline void name_this_thread([[maybe_unused]] const char* name) {
 /// Lets another thread that is waiting for this CPU have it.
 inline void yield_cpu() { ::sched_yield(); }
 
-/// A pointer that each thread has of its own, null at first. It belongs to this object, where a
-/// thread_local would belong to one shared object.
+/// A thread-local pointer, initially null. It belongs to this object, whereas a thread_local
+/// variable would be duplicated in each shared object.
 template <class T>
 class thread_pointer {
  public:

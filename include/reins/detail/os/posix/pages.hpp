@@ -1,4 +1,4 @@
-// A range of the host's addresses, and the pages behind parts of it.
+// Reserving address space, and committing and decommitting its pages.
 #pragma once
 
 #include "../platform.hpp"
@@ -17,7 +17,7 @@ namespace detail {
 
 inline std::size_t page_size() { return static_cast<std::size_t>(::sysconf(_SC_PAGESIZE)); }
 
-/// Addresses with no memory behind them. Null if the system refuses, as under `ulimit -v`.
+/// Reserves addresses without memory. Returns null if the system refuses, as under `ulimit -v`.
 inline char* reserve_pages(std::size_t bytes) {
   void* const start = ::mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANON, -1, 0);
   return start == MAP_FAILED ? nullptr : static_cast<char*>(start);
@@ -37,7 +37,7 @@ inline bool commit_pages(char* start, std::size_t bytes) {
   return ::mprotect(start, bytes, PROT_READ | PROT_WRITE) == 0;
 }
 
-/// Makes committed pages, whose contents do not matter, resident now.
+/// Makes committed pages resident now. It may overwrite their contents.
 inline void touch_pages(char* start, std::size_t bytes) {
   constexpr int populate_write = 23;  // MADV_POPULATE_WRITE, from Linux 5.14
   if (on_linux && ::madvise(start, bytes, populate_write) == 0) return;
@@ -46,8 +46,8 @@ inline void touch_pages(char* start, std::size_t bytes) {
   }
 }
 
-/// Gives the pages back. Only a new mapping also frees locked pages and the commit charge; where
-/// the process may have no more mappings, the pages are dropped in place.
+/// Returns the pages to the system. Mapping over them also frees locked pages and the commit
+/// charge. If the process has reached its limit on mappings, madvise drops the pages instead.
 inline void decommit_pages(char* start, std::size_t bytes) {
   if (::mmap(start, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANON | MAP_FIXED, -1, 0) == start ||
       ::madvise(start, bytes, MADV_DONTNEED) == 0) {

@@ -17,11 +17,11 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// With the version in the name: a plain libcuda.so is often the toolkit's stub.
+/// The name includes the version, because a plain libcuda.so is often the toolkit's stub.
 inline constexpr const char* cuda_driver_file = "libcuda.so.1";
 inline constexpr const char* nvml_file = "libnvidia-ml.so.1";
 
-/// It is never closed, because a GPU driver leaves threads and exit handlers behind.
+/// The library is never closed, because a GPU driver leaves threads and exit handlers behind.
 class shared_library {
  public:
   static shared_library open(const char* name) { return {name, 0}; }
@@ -36,11 +36,11 @@ class shared_library {
   template <class Signature>
   [[nodiscard]] Signature* find(const char* name, Signature* otherwise) const {
     if (void* const symbol = ::dlsym(handle_, name)) return reinterpret_cast<Signature*>(symbol);
-    ::dlerror();  // Or the program's next dlerror() reports our miss.
+    ::dlerror();  // Clear the error, or the program's next dlerror() would report it.
     return otherwise;
   }
 
-  /// The file, with links followed. Empty where the system does not say.
+  /// The library's path with links resolved. Empty if it is unknown.
   [[nodiscard]] std::string path() const {
 #if REINS_OS_LINUX
     link_map* map = nullptr;
@@ -61,11 +61,11 @@ class shared_library {
   std::string error_;
 };
 
-/// Keeps the shared object that holds `address` loaded until the process exits, whoever closes it.
+/// Keeps the shared object that contains `address` loaded until the process exits, despite dlclose.
 inline void keep_loaded(const void* address) {
   Dl_info found{};
   if (::dladdr(address, &found) == 0) return;
-  // The program itself does not open by its name, and stays in any case.
+  // This fails for the program itself, which is never unloaded anyway.
   if (::dlopen(found.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE) == nullptr) ::dlerror();
 }
 

@@ -27,18 +27,18 @@ inline std::optional<std::string> get_variable(const std::string& name) {
   return value;
 }
 
-/// No value unsets it. Returns 0 or an errno.
+/// Unsets the variable if there is no value. Returns 0 or an errno.
 inline int put_variable(const std::string& name, const std::optional<std::string>& value) {
   const int status = value ? ::setenv(name.c_str(), value->c_str(), 1) : ::unsetenv(name.c_str());
   return status == 0 ? 0 : errno;
 }
 
-/// glibc keeps the old text, and moves the list only to add a variable.
+/// Safe beside getenv: glibc never frees the old value, and moves the array only to add a variable.
 inline int replace_value(const std::string& name, const std::string& value) {
   return put_variable(name, value);
 }
 
-/// Each is "NAME=value" and a null.
+/// All entries, each as "NAME=value" followed by a null byte.
 inline std::string all_variables() {
 #ifdef __APPLE__
   char** entry = *::_NSGetEnviron();

@@ -35,7 +35,7 @@ class thread_mask {
 
   explicit operator bool() const { return mask_.mask != 0; }
 
-  /// As it was when this was made.
+  /// The mask at the time of construction.
   [[nodiscard]] const group_affinity& get() const { return mask_; }
 
   [[nodiscard]] bool set(const group_affinity& mask) const {
@@ -48,7 +48,7 @@ class thread_mask {
   group_affinity mask_;
 };
 
-/// The mask is 0 unless the process keeps to one group.
+/// The mask is 0 if the process spans several groups.
 inline group_affinity process_mask(handle process) {
   const std::vector<group_affinity> groups = groups_of(process);
   group_affinity own{0, groups.empty() ? std::uint16_t{0} : groups[0].group};
@@ -69,7 +69,7 @@ inline int current_cpu() {
   return win32::processor_groups::of_machine().first(own.group) + own.number;
 }
 
-/// `thread` may be a process too: the two draw their ids from one pool.
+/// `thread` may also be a process id, since threads and processes share one id space.
 inline std::optional<cpu_set> get_affinity(int thread) {
   using namespace win32;
   const processor_groups machine = processor_groups::of_machine();
@@ -83,14 +83,16 @@ inline std::optional<cpu_set> get_affinity(int thread) {
   return mask.mask != 0 ? machine.cpus({mask}) : machine.cpus(groups_of(process.get()));
 }
 
-/// Of CPUs in several groups, a thread gets those in one, unless it has exactly these already.
+/// If `cpus` spans several groups, the thread gets only the part in one group, unless its affinity
+/// already equals `cpus`.
 inline bool set_affinity(int thread, const cpu_set& cpus) {
   if (get_affinity(thread) == cpus) return true;
   const win32::thread_mask own(thread);
   return own && own.set(win32::processor_groups::of_machine().mask(cpus, own.get().group));
 }
 
-/// Those in the caller's group, if they are enough, since a process can be bound only within one.
+/// The allowed CPUs in the caller's group, if there are enough, because a process's mask covers
+/// only one group.
 inline cpu_set cpus_for_a_cap(const cpu_set& allowed, int count) {
   const auto machine = win32::processor_groups::of_machine();
   const std::uint16_t group = win32::thread_mask(calling_thread).get().group;
@@ -98,7 +100,7 @@ inline cpu_set cpus_for_a_cap(const cpu_set& allowed, int count) {
   return in_group.size() >= count ? in_group : allowed;
 }
 
-/// A new thread or child takes the process's mask, not that of the thread that starts it.
+/// A new thread or child inherits the process's mask, not the mask of the thread that starts it.
 class process_bound {
  public:
   /// False for CPUs outside the process's own group.
@@ -116,7 +118,8 @@ class process_bound {
     return machine.cpus({process_mask(api().this_process())}) == cpus;
   }
 
-  /// Unless somebody has changed it since. A process that spanned the groups stays in one.
+  /// Restores the mask, unless other code has changed it since. A process that spanned several
+  /// groups stays in one.
   void release() {
     if (before_ != 0 && win32::process_mask(win32::api().this_process()).mask == ours_)
       set(before_);
@@ -124,7 +127,7 @@ class process_bound {
   }
 
  private:
-  /// The call gives its mask to every thread too, so each is given its own back.
+  /// SetProcessAffinityMask overwrites every thread's mask too, so those are restored afterwards.
   static bool set(std::uintptr_t mask) {
     std::vector<win32::thread_mask> threads;
     for (const int id : thread_ids()) threads.emplace_back(id);
@@ -139,7 +142,7 @@ class process_bound {
   std::uintptr_t ours_ = 0;
 };
 
-/// Among several groups, `start` takes a mask within one NUMA node.
+/// On a machine with several groups, `start` takes a mask that is relative to one NUMA node.
 inline std::string affinity_command(
     const cpu_set& cpus,
     const win32::processor_groups& machine = win32::processor_groups::of_machine()) {

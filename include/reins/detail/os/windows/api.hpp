@@ -1,7 +1,7 @@
 // The Win32 functions that reins uses.
 //
-// They are looked up at the first use. Declared here, they could clash with the user's windows.h,
-// and some would need a library on the user's link line.
+// They are looked up at first use. Declarations here could clash with the user's windows.h, and
+// some functions would need another library on the user's link line.
 #pragma once
 
 #include "../platform.hpp"
@@ -35,10 +35,11 @@ __declspec(dllimport) reins::detail::win32::any_function __stdcall GetProcAddres
 REINS_NAMESPACE_BEGIN
 namespace detail::win32 {
 
-/// Null if it is not loaded. This takes no hold on it.
+/// Null if the module is not loaded. This does not increase its reference count.
 inline handle loaded_module(const wchar_t* name) { return ::GetModuleHandleW(name); }
 
-/// What a module exports under a name, as a pointer to any kind of function. Null if nothing.
+/// A function that a module exports, convertible to any function pointer type. Null if it is
+/// missing.
 class exported {
  public:
   exported(handle home, const char* name)
@@ -62,7 +63,7 @@ class exported {
 template <class Result, class... Parameters>
 using call = Result(__stdcall*)(Parameters...);
 
-/// Windows 10 has all but those that are said to be null.
+/// Windows 10 has all of these, except where a comment says that one may be null.
 struct functions {
   using text = const wchar_t*;
   using word = std::uint16_t;
@@ -156,8 +157,8 @@ struct functions {
       exported(kernel, "GetThreadGroupAffinity");
   call<int, handle, const group_affinity*, group_affinity*> set_thread_affinity =
       exported(kernel, "SetThreadGroupAffinity");
-  /// From Windows 11 and Server 2022, which this function came with, a thread has every group until
-  /// it is given an affinity.
+  /// This function came with Windows 11 and Server 2022. From those versions on, a thread may run
+  /// in every group until it is given an affinity.
   bool threads_span_groups = exported(kernel, "SetThreadSelectedCpuSetMasks").address() != 0;
 
   call<void*, void*, std::size_t, dword, dword> virtual_alloc = exported(kernel, "VirtualAlloc");
@@ -184,7 +185,7 @@ struct functions {
   call<int, void*> holds_lock = exported(native, "RtlIsCriticalSectionLockedByThread");
 };
 
-/// The same in every module, so a copy in each does no harm.
+/// Each module has its own copy of this table. They are all the same.
 inline const functions& api() {
   static const functions found;
   return found;
@@ -192,14 +193,14 @@ inline const functions& api() {
 
 inline constexpr dword infinite = 0xFFFFFFFF;
 
-/// For a wait, rounded up. What is too long for one is endless.
+/// A timeout for a Win32 wait, rounded up. A time that does not fit becomes INFINITE.
 inline dword milliseconds(std::chrono::nanoseconds time) {
   if (time.count() <= 0) return 0;
   const auto count = (time.count() - 1) / 1'000'000 + 1;
   return count < infinite ? static_cast<dword>(count) : infinite;
 }
 
-/// Takes what a call returned, with either of Win32's marks of failure, and closes it.
+/// Owns a handle and closes it. Both null and INVALID_HANDLE_VALUE count as failure.
 class owned_handle {
  public:
   owned_handle() = default;

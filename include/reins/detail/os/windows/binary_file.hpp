@@ -1,10 +1,11 @@
-// A large file of which a few scattered bytes are wanted.
+// Reads small pieces from anywhere in a large file.
 #pragma once
 
 #include "../platform.hpp"
 
 #if REINS_OS_WINDOWS
 
+#include <algorithm>
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
@@ -27,7 +28,7 @@ class binary_file {
 
   [[nodiscard]] std::string read(std::uint64_t offset, std::uint64_t count) const {
     const std::uint64_t left = offset < size() ? size() - offset : 0;
-    return file_.read(offset, static_cast<std::size_t>(count < left ? count : left));
+    return file_.read(offset, static_cast<std::size_t>((std::min)(count, left)));
   }
 
   void expect(std::uint64_t /*offset*/) const {}

@@ -1,4 +1,4 @@
-// What the system itself tells about NVIDIA's driver and how it sees this process.
+// Facts about NVIDIA's driver that the operating system gives, without loading the driver.
 #pragma once
 
 #include "../platform.hpp"
@@ -10,7 +10,7 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// Windows has no such file, so the driver's DLL tells. It is not loaded for this.
+/// Windows has no device file, so this looks for the driver's DLL, without loading it.
 inline bool has_gpu_device_file() { return shared_library::is_installed(cuda_driver_file); }
 
 inline bool has_host_process_ids() { return true; }

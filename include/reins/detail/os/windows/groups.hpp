@@ -1,11 +1,12 @@
-// Processor groups. Windows counts CPUs in groups of at most 64, and an affinity is a mask in one.
-// reins numbers them straight through, a group after another.
+// Processor groups. Windows divides CPUs into groups of at most 64, and an affinity is a mask
+// within one group. reins numbers the CPUs consecutively across the groups.
 #pragma once
 
 #include "../platform.hpp"
 
 #if REINS_OS_WINDOWS
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
@@ -19,7 +20,7 @@ namespace detail::win32 {
 
 class processor_groups {
  public:
-  /// The number of CPUs in each.
+  /// `sizes` has the number of CPUs in each group.
   explicit processor_groups(std::vector<int> sizes) : sizes_(std::move(sizes)) {}
 
   static processor_groups of_machine() {
@@ -60,9 +61,9 @@ class processor_groups {
     return part;
   }
 
-  /// Where a thread with the mask `own` may run. `spanned` are the groups that a thread has by
-  /// default, and `granted` is the job object's bound, if it has one. A thread that was given
-  /// exactly one whole group cannot be told from one that has the default.
+  /// The CPUs that a thread with the mask `own` may run on. `spanned` has the groups that a thread
+  /// gets by default, and `granted` the job object's affinity, if any. A thread that was given
+  /// exactly one whole group looks the same as a thread with the default.
   [[nodiscard]] cpu_set reach(const group_affinity& own, const std::vector<group_affinity>& spanned,
                               const std::vector<group_affinity>& granted) const {
     const auto bounded = [&](const cpu_set& set) {
@@ -76,10 +77,10 @@ class processor_groups {
  private:
   static std::uintptr_t mask_of(int bit) { return std::uintptr_t{1} << static_cast<unsigned>(bit); }
 
-  /// A 32-bit process is shown only as many as its masks hold.
+  /// A 32-bit process sees only as many CPUs of a group as its masks have bits.
   [[nodiscard]] int size(std::size_t group) const {
     constexpr int bits = 8 * sizeof(std::uintptr_t);
-    return group >= count() ? 0 : sizes_[group] < bits ? sizes_[group] : bits;
+    return group >= count() ? 0 : (std::min)(sizes_[group], bits);
   }
 
   [[nodiscard]] group_affinity part_in(const cpu_set& set, std::uint16_t group) const {
@@ -95,7 +96,7 @@ class processor_groups {
 
 inline constexpr std::uint16_t all_groups = 0xFFFF;  // ALL_PROCESSOR_GROUPS
 
-/// Those in which the process has threads, each whole. Empty if the system does not say.
+/// The groups in which the process has threads, each with a full mask. Empty if that is unknown.
 inline std::vector<group_affinity> groups_of(handle process) {
   alignas(dword) std::uint16_t numbers[64];
   std::uint16_t count = 64;

@@ -1,4 +1,4 @@
-// The limits of this process's job object. Of nested jobs, Windows tells only of the innermost.
+// The limits of this process's job object. With nested jobs, Windows reports only the innermost.
 #pragma once
 
 #include "../platform.hpp"
@@ -15,8 +15,8 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// The CPUs that a rate allows, or 0 for no bound. A rate is in ten-thousandths of the machine, and
-/// without a hard cap it holds only while other jobs compete.
+/// The CPUs that a rate allows, or 0 for no limit. A rate is in ten-thousandths of the machine. A
+/// rate without a hard cap applies only while other jobs compete, so it is ignored.
 inline double cpus_at_rate(const win32::job_rate& control, int machine_cpus) {
   constexpr win32::dword enabled = 0x1;
   constexpr win32::dword hard_cap = 0x4;
@@ -31,7 +31,7 @@ inline double cpus_at_rate(const win32::job_rate& control, int machine_cpus) {
   return rate != 0 && whole > cpus ? whole : cpus;
 }
 
-/// The lower of the limits on what the process and the job commit, or 0 for none.
+/// The lower of the process's and the job's limits on committed memory, or 0 for none.
 inline std::uint64_t bytes_under(const win32::job_limits& limits) {
   constexpr win32::dword on_process = 0x100;  // JOB_OBJECT_LIMIT_PROCESS_MEMORY
   constexpr win32::dword on_job = 0x200;      // JOB_OBJECT_LIMIT_JOB_MEMORY
@@ -56,7 +56,7 @@ inline std::uint64_t job_bytes(job_query query = win32::api().query_job) {
   return bytes_under(limits);
 }
 
-/// Empty where it has none.
+/// The job object's affinity. Empty if it has none.
 inline std::vector<win32::group_affinity> job_affinity() {
   constexpr int group_masks = 14;  // JobObjectGroupInformationEx
   constexpr win32::dword each = sizeof(win32::group_affinity);

@@ -18,7 +18,7 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// The program or a DLL. Any copy of this object keeps it loaded.
+/// The program or a DLL. It stays loaded while any copy of this object exists.
 class library {
  public:
   static std::vector<library> defining(const char* symbol) {
@@ -37,7 +37,8 @@ class library {
   /// Empty for the program itself.
   [[nodiscard]] const std::string& path() const { return path_; }
 
-  /// Not one that it forwards to another DLL.
+  /// A function that this module defines itself, or null. Exports forwarded to another DLL do not
+  /// count.
   template <class Signature>
   [[nodiscard]] Signature* find(const char* name) const {
     const win32::exported function(module_.get(), name);
@@ -75,14 +76,14 @@ inline std::vector<std::string> loaded_files() {
   return paths;
 }
 
-/// Has the loader count its loads, until the module that this is in is unloaded.
+/// Counts DLL loads through a loader notification, until the module that contains it is unloaded.
 class load_counter {
  public:
   static std::uint64_t read() {
     static const load_counter watch;
-    // Without the loader's help, anything may have been loaded.
+    // Without the notification, assume that a DLL was loaded before every call.
     const std::uint64_t loads = watch.cookie_ != nullptr ? count.load() : ++count;
-    // Each module has a counter of its own, and no two may give the same number.
+    // Each module has its own counter, so mix in its address to keep their values distinct.
     return (std::uint64_t{reinterpret_cast<std::uintptr_t>(&count)} << 16U) + loads;
   }
 

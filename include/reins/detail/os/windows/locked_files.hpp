@@ -1,12 +1,12 @@
-// A folder of small files, each held by the process that wrote it for as long as that lives.
+// A folder of small files, each locked by the process that wrote it until that process ends.
 //
-// The holder has its file open for writing, lets nobody else write, and has it deleted when it is
-// closed, however the process ends. So a file is held if it cannot be opened in a way that shuts
-// writers out. Only a loss of power leaves one behind. Windows does not name the holder, so the
-// file's name is believed.
+// The holder keeps its file open for writing, denies other writers, and has Windows delete the file
+// when the process ends for any reason. So a file is held if opening it without write sharing
+// fails. Only a power loss leaves a file behind. Windows does not report the holder, so its id is
+// taken from the file's name.
 //
-// Other users may write to the folder. So nothing is written but a file just created, no link is
-// followed, and nothing is read but regular files, up to a limit.
+// Other users may be able to write to the folder. So this code writes only to files that it has
+// just created, follows no links, and reads only regular files, up to a size limit.
 #pragma once
 
 #include "../platform.hpp"
@@ -32,7 +32,7 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// In the user's profile, which is closed to others. TEMP differs between a user's sessions.
+/// Under the user's profile, which other users cannot open. TEMP differs between a user's logins.
 inline std::string own_temporary_folder(const char* prefix) {
   std::string parent = get_variable("LOCALAPPDATA").value_or("");
   if (parent.empty()) {
@@ -49,7 +49,7 @@ class lock_folder {
   lock_folder(std::string path, kind which) : path_(std::move(path)) {
     using namespace win32;
     if (which == kind::personal) api().create_folder(native_path(path_).c_str(), nullptr);
-    // While it is open like this, nobody can put another in its place.
+    // Without FILE_SHARE_DELETE, nobody can replace the folder while it is open.
     folder_ = open_file(path_, to_read, others_read | others_write, folders_too | follow_no_link);
     if (!folder_) {
       problem_ = errno_text(errno_of(folder_.error()));
@@ -63,21 +63,21 @@ class lock_folder {
   [[nodiscard]] const std::string& problem() const { return problem_; }
   [[nodiscard]] std::string path_of(const std::string& name) const { return path_ + '/' + name; }
 
-  /// The turn is a file that only one can have open. False after about two seconds.
-  bool take_turn() {
+  /// The lock is a file that only one process can have open. Returns false after about two seconds.
+  bool lock_exclusively() {
     using namespace win32;
     using clock = std::chrono::steady_clock;
     const clock::time_point start = clock::now();
     for (clock::time_point seen_taken = start;; sleep_for(std::chrono::milliseconds(1))) {
-      turn_ =
+      lock_file_ =
           open_file(path_of("turn"), to_read, 0, delete_on_close | follow_no_link, open_or_create);
       const clock::time_point now = clock::now();
-      if (turn_.error() == sharing_violation) seen_taken = now;
+      if (lock_file_.error() == sharing_violation) seen_taken = now;
       // Access is denied in a folder that cannot be written, but also while the file is deleted.
       const bool is_shut = now - seen_taken > std::chrono::milliseconds(100);
-      if (turn_ || is_shut || now - start > std::chrono::seconds(2)) break;
+      if (lock_file_ || is_shut || now - start > std::chrono::seconds(2)) break;
     }
-    return static_cast<bool>(turn_);
+    return static_cast<bool>(lock_file_);
   }
 
   [[nodiscard]] std::vector<held_file> held_files(bool tidy) const {
@@ -104,7 +104,7 @@ class lock_folder {
  private:
   std::string path_;
   win32::open_file folder_;
-  win32::open_file turn_;
+  win32::open_file lock_file_;
   std::string problem_;
 };
 
@@ -112,7 +112,7 @@ class locked_file {
  public:
   [[nodiscard]] const std::string& name() const { return name_; }
 
-  /// There is no exec: `reins run` stays, and holds the file for its program.
+  /// Windows has no exec: `reins run` keeps running, and holds the file for its child.
   std::string create(const lock_folder& folder, bool /*across_exec*/) {
     using namespace win32;
     remove(folder);

@@ -1,4 +1,5 @@
-// Texts that source files leave in their program or DLL, for the linker to gather.
+// Strings that source files put in a linker section, so that their program or DLL can list them at
+// run time.
 #pragma once
 
 #include "../platform.hpp"

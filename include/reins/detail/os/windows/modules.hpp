@@ -31,19 +31,19 @@ inline handle module_at(const void* address, dword hold) {
   return found;
 }
 
-/// The one that the caller was linked into.
+/// The module that the caller was linked into.
 inline handle own_module(dword hold) {
   static const char inside = 0;
   return module_at(&inside, hold);
 }
 
-/// Null names the program.
+/// Pass null for the program itself.
 inline std::string module_path(handle home) {
   return portable_path(
       read_text([home](wchar_t* text, dword size) { return api().module_path(home, text, size); }));
 }
 
-/// The program first. Any may be unloaded at once.
+/// The program comes first. No reference is taken, so a module may be unloaded at any time.
 inline std::vector<handle> loaded_modules() {
   constexpr int tries = 16;  // The call can fail while another thread loads one.
   std::vector<handle> modules(256);
@@ -69,7 +69,7 @@ class image {
            at<dword>(optional_header() + size_of_image);
   }
 
-  /// Whether its calls to another module lead to `address`.
+  /// Whether the module's import address table contains `address`.
   [[nodiscard]] bool imports(std::uintptr_t address) const {
     constexpr std::size_t directories = sizeof(void*) == 8 ? 112 : 96;
     constexpr std::size_t address_table = std::size_t{12} * 8;
@@ -80,7 +80,7 @@ class image {
     return false;
   }
 
-  /// `name` has 8 bytes at most. Empty if there is none.
+  /// The contents of a section, or empty if there is none. `name` has at most 8 bytes.
   [[nodiscard]] std::string_view section(const char* name) const {
     constexpr std::size_t header_size = 40;
     std::size_t header = optional_header() + at<std::uint16_t>(signature_ + 20);
@@ -105,8 +105,8 @@ class image {
   std::size_t signature_;  ///< The offset of "PE".
 };
 
-/// Whether this thread is inside a DllMain or a DLL's static initialiser, where a thread that it
-/// starts does not run until that returns. No documented call tells.
+/// Whether this thread is inside DllMain or a DLL's static initialiser. A thread that is started
+/// there does not run until that code returns. No documented call reports this.
 inline bool holds_loader_lock() {
   constexpr std::size_t loader_lock = sizeof(void*) == 8 ? 0x110 / 8 : 0xA0 / 4;  // In the PEB.
   if (api().process_block == nullptr || api().holds_lock == nullptr) return false;

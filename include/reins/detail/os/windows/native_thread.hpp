@@ -1,4 +1,4 @@
-// Starting threads, and values that each thread has of its own.
+// Starting threads, and thread-local pointers.
 #pragma once
 
 #include "../platform.hpp"
@@ -15,8 +15,8 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// The thread keeps its own DLL loaded. Otherwise FreeLibrary would have a static pool join its
-/// workers under the loader's lock, which each needs in order to end.
+/// The thread keeps its own DLL loaded. Otherwise FreeLibrary would destroy a static pool under the
+/// loader's lock, and joining the workers would deadlock, because a thread needs that lock to exit.
 class native_thread {
  public:
   template <class Runner>
@@ -52,7 +52,7 @@ inline const char* thread_remedy(int error) {
   return "no thread runs while a DLL is being loaded: make the pool a static inside a function";
 }
 
-/// ExitProcess does that before it destroys the statics of DLLs.
+/// ExitProcess kills the other threads before it destroys the static objects of DLLs.
 inline bool other_threads_were_ended() {
   return win32::api().is_shutting_down != nullptr && win32::api().is_shutting_down() != 0;
 }

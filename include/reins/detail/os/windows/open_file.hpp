@@ -1,10 +1,11 @@
-// Opening a file or a folder, and reading and writing at a place.
+// Opens a file or a folder, and reads and writes at an offset.
 #pragma once
 
 #include "../platform.hpp"
 
 #if REINS_OS_WINDOWS
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -30,7 +31,7 @@ inline constexpr dword folders_too = 0x02000000;      // FILE_FLAG_BACKUP_SEMANT
 inline constexpr dword delete_on_close = 0x04000000;  // FILE_FLAG_DELETE_ON_CLOSE
 inline constexpr dword follow_no_link = 0x00200000;   // FILE_FLAG_OPEN_REPARSE_POINT
 
-/// No child inherits it.
+/// Child processes do not inherit the handle.
 class open_file {
  public:
   open_file() = default;
@@ -47,7 +48,7 @@ class open_file {
   explicit operator bool() const { return static_cast<bool>(file_); }
   [[nodiscard]] dword error() const { return file_.error(); }
 
-  // As it was when it was opened.
+  // These describe the file at the time when it was opened.
   [[nodiscard]] bool is_folder() const { return (facts_.attributes & 0x10U) != 0; }
   [[nodiscard]] bool is_link() const { return (facts_.attributes & 0x400U) != 0; }
   /// Not a folder, a pipe or a device.
@@ -63,14 +64,14 @@ class open_file {
            facts_.index_low == other.facts_.index_low;
   }
 
-  /// With links followed. Empty if the system does not say.
+  /// The path with links resolved. Empty if it is unknown.
   [[nodiscard]] std::string path() const {
     return portable_path(read_text([this](wchar_t* text, dword size) {
       return api().final_path(file_.get(), text, size, 0);
     }));
   }
 
-  /// Fewer than `count` bytes where the file ends, or fails.
+  /// Returns fewer than `count` bytes at the end of the file or after an error.
   [[nodiscard]] std::string read(std::uint64_t offset, std::size_t count) const {
     constexpr std::size_t most_at_once = std::size_t{1} << 30U;
     std::string bytes(is_regular() ? count : 0, '\0');
@@ -78,15 +79,14 @@ class open_file {
     for (dword got = 1; done < bytes.size() && got != 0; done += got) {
       const std::uint64_t at = offset + done;
       file_place place{{}, static_cast<dword>(at), static_cast<dword>(at >> 32U), nullptr};
-      const auto wanted =
-          static_cast<dword>(count - done < most_at_once ? count - done : most_at_once);
+      const auto wanted = static_cast<dword>((std::min)(count - done, most_at_once));
       if (api().read_file(file_.get(), &bytes[done], wanted, &got, &place) == 0) got = 0;
     }
     bytes.resize(done);
     return bytes;
   }
 
-  /// At the start. Returns 0 or an errno.
+  /// Writes at the start of the file. Returns 0 or an errno.
   [[nodiscard]] int write(std::string_view bytes) const {
     file_place start{};
     dword done = 0;

@@ -1,4 +1,4 @@
-// What can be told of the processes round this one.
+// Facts about other processes, and identifiers that processes on one machine agree on.
 #pragma once
 
 #include "../platform.hpp"
@@ -16,8 +16,8 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// A process keeps the id of a parent that has ended, and another may have that by now. So the list
-/// ends at one that is not older than its child.
+/// A process keeps its parent's id after the parent ends, and the id may have been reused. So the
+/// list stops at a "parent" that is younger than its child.
 inline std::vector<int> ancestors() {
   using namespace win32;
   constexpr dword of_processes = 2;  // TH32CS_SNAPPROCESS
@@ -30,7 +30,7 @@ inline std::vector<int> ancestors() {
       if (entry.id == static_cast<dword>(id)) return static_cast<int>(entry.parent);
     }
   };
-  const auto birth = [](int id) {
+  const auto created = [](int id) {
     const owned_handle process = open_process(id);
     const auto found = times::read(api().process_times, process.get());
     return process && found ? found->created.ticks() : ~std::uint64_t{0};
@@ -39,13 +39,13 @@ inline std::vector<int> ancestors() {
   std::vector<int> ids;
   for (int child = process_id(); ids.size() < deepest; child = ids.back()) {
     const int parent = parent_of(child);
-    if (parent == 0 || birth(parent) > birth(child)) break;
+    if (parent == 0 || created(parent) > created(child)) break;
     ids.push_back(parent);
   }
   return ids;
 }
 
-/// Windows does not say which job object a process is in, so all that have a rate count as one.
+/// Windows does not identify a process's job object, so all jobs with a CPU rate count as one.
 inline std::string quota_identity(const std::string& /*folder*/) { return "job"; }
 
 /// The host's name, in ASCII and without blanks.

@@ -1,4 +1,4 @@
-// A range of the host's addresses, and the pages behind parts of it.
+// Reserving address space, and committing and decommitting its pages.
 #pragma once
 
 #include "../platform.hpp"
@@ -14,7 +14,7 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// On every processor that Windows runs on.
+/// The same on every processor that Windows supports.
 inline std::size_t page_size() { return 4096; }
 
 inline char* reserve_pages(std::size_t bytes) {
@@ -28,10 +28,10 @@ inline void unreserve_pages(char* start, std::size_t /*bytes*/) {
   win32::api().virtual_free(start, 0, release);
 }
 
-/// Large pages take a privilege, and cannot be committed a part at a time.
+/// Does nothing: large pages need a privilege, and cannot be committed piece by piece.
 inline void prefer_huge_pages(char* /*start*/, std::size_t /*bytes*/) {}
 
-/// Windows does not overcommit, so this is where it refuses.
+/// Windows does not overcommit, so this call fails when memory runs out.
 inline bool commit_pages(char* start, std::size_t bytes) {
   constexpr win32::dword commit = 0x1000;  // MEM_COMMIT
   constexpr win32::dword read_write = 4;   // PAGE_READWRITE

@@ -24,22 +24,22 @@ namespace detail {
 inline constexpr const char* cuda_driver_file = "nvcuda.dll";
 inline constexpr const char* nvml_file = "nvml.dll";
 
-/// It is never closed, because a GPU driver leaves threads behind.
+/// The DLL is never closed, because a GPU driver leaves threads behind.
 class shared_library {
  public:
-  /// From beside the program, the system's folder or PATH, but never from the current folder, where
-  /// anybody may have left a file of that name.
+  /// Searches the program's folder, the system folder and PATH. It never searches the current
+  /// folder, where anybody could have planted a DLL.
   static shared_library open(const char* name) {
     constexpr win32::dword standard_folders = 0x1000;  // LOAD_LIBRARY_SEARCH_DEFAULT_DIRS
-    constexpr win32::dword its_own_folder_too = 8;     // LOAD_WITH_ALTERED_SEARCH_PATH
+    constexpr win32::dword altered_search_path = 8;    // LOAD_WITH_ALTERED_SEARCH_PATH
     shared_library library;
     if (is_absolute(name)) {
-      library.load(win32::native_path(name), its_own_folder_too, name);
+      library.load(win32::native_path(name), altered_search_path, name);
       return library;
     }
     library.load(win32::wide(name), standard_folders, name);
     for (const std::string& path : files_on_path(name)) {
-      if (!library) library.load(win32::native_path(path), its_own_folder_too, path);
+      if (!library) library.load(win32::native_path(path), altered_search_path, path);
     }
     return library;
   }

@@ -1,10 +1,11 @@
-// Between reins' UTF-8 and Win32's UTF-16, and from Win32's errors to errno.
+// Converts between UTF-8 and Win32's UTF-16, and from Win32 error codes to errno.
 #pragma once
 
 #include "../platform.hpp"
 
 #if REINS_OS_WINDOWS
 
+#include <algorithm>
 #include <cerrno>
 #include <cstddef>
 #include <string>
@@ -40,29 +41,27 @@ inline std::string narrow(std::wstring_view text) {
   return result;
 }
 
-/// What `get(buffer, size)` writes. It returns the length, or at least `size` if that is too small.
+/// Reads a string with `get(buffer, size)`, which returns the length, or at least `size` if the
+/// buffer is too small.
 template <class Get>
 std::wstring read_text(const Get& get) {
   for (std::wstring text(260, L'\0');;) {
     const dword length = get(text.data(), static_cast<dword>(text.size()));
     if (length < text.size()) return text.substr(0, length);
-    // No more than it asks for: Wine misreads a size above 32,768.
+    // Grow only to the requested size: Wine misreads a size above 32,768.
     text.resize(length > text.size() ? length : 2 * text.size());
   }
 }
 
-/// With forward slashes, which every call here takes too, and without the prefix of a long path.
+/// Converts to UTF-8 with forward slashes, and removes the long-path prefix.
 inline std::string portable_path(std::wstring_view native) {
   std::string path = narrow(native);
-  for (char& c : path) {
-    if (c == '\\') c = '/';
-  }
+  std::replace(path.begin(), path.end(), '\\', '/');
   if (starts_with(path, "//?/UNC/")) return path.erase(2, 6);
   return starts_with(path, "//?/") ? path.substr(4) : path;
 }
 
-/// Absolute, with backslashes, and with the prefix that lifts the limit on length where it is
-/// needed.
+/// An absolute path with backslashes. A long path gets the prefix that lifts the length limit.
 inline std::wstring native_path(std::string_view path) {
   constexpr std::size_t longest_folder = 247;
   const std::wstring given = wide(path);

@@ -30,7 +30,7 @@ inline owned_handle open_process(int id) {
   return owned_handle(api().open_process(to_query_process, 0, static_cast<dword>(id)));
 }
 
-/// What GetThreadTimes and GetProcessTimes tell.
+/// The results of GetThreadTimes and GetProcessTimes.
 struct times {
   /// No value if `get` fails.
   static std::optional<times> read(decltype(functions::thread_times) get, handle object) {
@@ -51,7 +51,7 @@ struct times {
 
 inline int this_thread_id() { return static_cast<int>(win32::api().thread_id()); }
 
-/// Windows gives an id out again at once, so the thread's time of birth goes with it.
+/// Windows reuses thread ids at once, so the stamp includes the thread's creation time.
 inline std::uintptr_t this_thread_stamp() {
   const auto own = win32::times::read(win32::api().thread_times, win32::api().this_thread());
   return ((own ? own->created.ticks() : 0) << 24U) + win32::api().thread_id();
@@ -82,7 +82,7 @@ inline std::string thread_name(int id) {
                                                                         : "";
 }
 
-/// They move a tick at a time, about 16 ms.
+/// Thread clocks advance one tick at a time, about 16 ms.
 inline constexpr bool thread_clocks_are_exact = false;
 
 inline std::optional<std::chrono::nanoseconds> thread_cpu_time(int id) {
@@ -96,7 +96,8 @@ inline std::chrono::nanoseconds process_cpu_time() {
   return found ? found->cpu() : std::chrono::nanoseconds{};
 }
 
-/// Sleep alone would last until the next tick. The fine timer came with Windows 10 1803.
+/// Sleep() would last until the next tick, so this uses a high-resolution timer where there is one
+/// (from Windows 10 1803).
 inline void sleep_for(std::chrono::nanoseconds time) {
   constexpr win32::dword fine = 2;                      // CREATE_WAITABLE_TIMER_HIGH_RESOLUTION
   constexpr win32::dword to_set_and_wait = 0x00100002;  // TIMER_MODIFY_STATE | SYNCHRONIZE

@@ -55,7 +55,7 @@ inline std::vector<cpu_set> memory_nodes() {
   return win32::read_relations(nodes);
 }
 
-/// Only the device manager knows, and it is not asked.
+/// Always empty: only the device manager knows this, and reins does not query it.
 inline cpu_set cpus_near(const std::string& /*pci_address*/) { return {}; }
 
 }  // namespace detail

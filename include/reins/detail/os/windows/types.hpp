@@ -130,7 +130,7 @@ struct file_information {
   dword index_low;
 };
 
-/// OVERLAPPED, which here only gives a read or a write its place.
+/// OVERLAPPED, used here only to pass the offset of a read or a write.
 struct file_place {
   std::uintptr_t internal[2];
   dword low;

@@ -1,8 +1,8 @@
-// The environment.
+// Environment variables on Windows.
 //
-// Win32 keeps the one that children inherit, and each C runtime in the process a copy, which is
-// what getenv reads. A runtime passes its changes on to Win32, but never learns of Win32's. So
-// Win32's is read here, and all are written.
+// Win32 keeps the environment that children inherit. Each C runtime in the process keeps a copy,
+// which getenv reads. A C runtime passes its changes on to Win32, but never sees changes made
+// through Win32. So this code reads Win32's environment, and writes to all of them.
 #pragma once
 
 #include "../platform.hpp"
@@ -23,20 +23,20 @@ namespace detail {
 
 inline std::optional<std::string> get_variable(const std::string& name) {
   const std::wstring key = win32::wide(name);
-  // Given no room, it answers with the size, null included, which tells empty from unset.
+  // With no buffer, the call returns the size including the null, so 0 means unset and not empty.
   if (win32::api().get_variable(key.c_str(), nullptr, 0) == 0) return std::nullopt;
   return win32::narrow(win32::read_text([&key](wchar_t* text, win32::dword size) {
     return win32::api().get_variable(key.c_str(), text, size);
   }));
 }
 
-/// A C runtime cannot hold an empty value, so getenv finds none. A runtime that is linked
-/// statically into another module is out of reach.
+/// A C runtime cannot hold an empty value, so getenv then finds no variable. A C runtime that is
+/// linked statically into another module is not updated.
 inline int put_variable(const std::string& name, const std::optional<std::string>& value) {
   if (name.empty() || name.find('=') != std::string::npos) return EINVAL;
   const std::wstring key = win32::wide(name);
   const std::wstring text = win32::wide(value.value_or(""));
-  constexpr std::size_t longest = 32767;  // Beyond it, a C runtime ends the process.
+  constexpr std::size_t longest = 32767;  // A longer entry makes a C runtime end the process.
   if (key.size() + text.size() + 1 >= longest) return E2BIG;
   const std::wstring entry = key + L'=' + text;
   if (::_wputenv(entry.c_str()) != 0 && !text.empty()) return ENOMEM;
@@ -49,14 +49,15 @@ inline int put_variable(const std::string& name, const std::optional<std::string
   return done || !value ? 0 : win32::errno_of(win32::api().last_error());
 }
 
-/// Only Win32's, which children get. A C runtime would free the text that getenv has given out.
+/// Changes only Win32's copy, which children inherit. A C runtime would free a string that getenv
+/// has returned.
 inline int replace_value(const std::string& name, const std::string& value) {
   const bool done =
       win32::api().set_variable(win32::wide(name).c_str(), win32::wide(value).c_str()) != 0;
   return done ? 0 : win32::errno_of(win32::api().last_error());
 }
 
-/// `entries` end in two nulls. Case does not count in a name, so all are given in capitals.
+/// `entries` ends in two nulls. Names are case-insensitive, so they are returned in upper case.
 inline std::string variables_in(const wchar_t* entries) {
   std::string block;
   for (const wchar_t* next = entries; next != nullptr && *next != L'\0';) {

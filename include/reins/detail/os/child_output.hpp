@@ -1,4 +1,4 @@
-// What is known of work that runs under watch.
+// The output and the state of a watched_child.
 #pragma once
 
 #include "platform.hpp"
@@ -10,10 +10,10 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// What a child tells its parent, in memory that they share. A pipe could take the number of a
-/// closed standard output, and another thread's child could hold it open.
-struct child_notes {
-  /// What has been added survives a hang or a crash. What does not fit is dropped.
+/// Lives in memory that the child shares with its parent. A pipe is not used because it could get
+/// the descriptor of a closed standard output, and another thread's child could keep it open.
+struct child_output {
+  /// Appends text, which survives a later hang or crash. Text that does not fit is dropped.
   void add(std::string_view more) {
     const std::size_t used = size.load();
     size.store(used + more.copy(text + used, sizeof text - used));
@@ -30,7 +30,7 @@ enum class child_state {
   answered,
   hung,
   crashed,
-  not_run,  ///< No child could be made that was fit for the work, so nothing is known of it.
+  not_run,  ///< No usable child could be started, so nothing is known about the work.
 };
 
 }  // namespace detail

@@ -1,5 +1,5 @@
-// The wait policy of the living `limits`, for reins' own waits. It is kept in the environment,
-// which every shared object and child process can read.
+// REINS_WAIT, which holds the wait policy of the current `limits` for reins' own waits. A variable
+// is used because every shared object and child process can read it.
 #pragma once
 
 #include <chrono>
@@ -8,10 +8,10 @@
 #include <string>
 #include <string_view>
 
-#include "../core/error.hpp"
-#include "../core/wait.hpp"
-#include "../detail/core/text.hpp"
-#include "../detail/os/environment.hpp"
+#include "../../core/error.hpp"
+#include "../../core/wait.hpp"
+#include "../core/text.hpp"
+#include "../os/environment.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
@@ -24,8 +24,8 @@ inline std::string wait_value(const wait_setting& wait) {
   return "adaptive:" + std::to_string(wait.spin.count());
 }
 
-/// No value if none is set. Throws invalid_request if the variable names no policy.
-inline std::optional<wait_setting> wait_in_force() {
+/// No value if the variable is unset or blank. Throws invalid_request if it names no policy.
+inline std::optional<wait_setting> read_wait_variable() {
   constexpr std::string_view with_spin = "adaptive:";
   const std::string value = get_variable(wait_variable).value_or("");
   const std::string name = lower(trim_value(value));
@@ -42,13 +42,4 @@ inline std::optional<wait_setting> wait_in_force() {
 }
 
 }  // namespace detail
-
-/// For a thread_pool: the wait policy of the living `limits` or of REINS_WAIT, or else
-/// adaptive_wait.
-struct inherited_wait {
-  [[nodiscard]] static wait_setting setting() {
-    return detail::wait_in_force().value_or(adaptive_wait{}.setting());
-  }
-};
-
 REINS_NAMESPACE_END

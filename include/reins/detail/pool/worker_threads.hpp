@@ -1,10 +1,11 @@
-// A pool's worker threads: starting and ending them, their sleep, and waking them.
+// A pool's worker threads: starting and stopping them, putting them to sleep, and waking them.
 #pragma once
 
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <string>
 #include <system_error>
 #include <utility>
@@ -16,38 +17,36 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-enum class dismissal : std::uint8_t { none, when_idle, after_this_work };
+enum class stop_request : std::uint8_t { none, when_idle, after_current_work };
 
-/// Runs on each new worker, and may throw.
-struct worker_setup {
-  void (*run)(const void* context, unsigned number);
-  const void* context;
-};
+/// Runs on each new worker with the worker's number. It may throw.
+using worker_setup = std::function<void(int)>;
 
-/// Each worker calls `employer.employ(worker&)`, which calls `worker.report_started()` and returns
-/// once the worker is dismissed.
+/// Each thread runs `owner.worker_main(worker&)`, which must call `worker.report_started()` and
+/// then return when a stop is requested.
 ///
-/// No wake-up is lost, because each side writes before it reads the other's word. A thread that
-/// offers work does so and then calls rouse(). A worker marks itself asleep and then looks for
-/// work; and once it has marked itself busy, it calls rouse() for whatever work it leaves.
-template <class Employer>
-class crew {
+/// No wake-up is lost, because each side writes its own state before it reads the other's. A
+/// producer publishes its work and then calls wake_for(). A worker marks itself asleep and then
+/// checks for work. After a worker marks itself busy, it calls wake_for() for any work that
+/// remains.
+template <class Owner>
+class worker_threads {
  public:
   class alignas(cache_line) worker {
    public:
-    worker(crew& team, unsigned number) : team_(team), number_(number) {}
+    worker(worker_threads& group, unsigned number) : group_(group), number_(number) {}
 
-    /// From 1. The calling thread is 0.
+    /// Workers count from 1. The calling thread is 0.
     [[nodiscard]] unsigned number() const { return number_; }
-    [[nodiscard]] dismissal dismissed() const { return dismissed_.load(); }
+    [[nodiscard]] stop_request stop_requested() const { return stop_.load(); }
 
-    void report_started() { team_.report_started(nullptr); }
+    void report_started() { group_.report_started(nullptr); }
     void mark_busy() { status_.store(busy); }
-    void mark_looking() { status_.store(looking, std::memory_order_release); }
+    void mark_searching() { status_.store(searching, std::memory_order_release); }
 
     template <class Ready>
     void sleep_unless(const Ready& ready) {
-      team_.sleepers_.fetch_add(1);
+      group_.sleepers_.fetch_add(1);
       status_.store(asleep);
       if (ready()) cancel_sleep();
       while (status_.load() == asleep) sleep_on(status_, asleep);
@@ -55,25 +54,25 @@ class crew {
 
     void run() {
       try {
-        team_.setup_.run(team_.setup_.context, number_);
-        team_.employer_.employ(*this);
-      } catch (...) {  // Nothing throws once it has started.
-        team_.report_started(std::current_exception());
+        (*group_.setup_)(static_cast<int>(number_));
+        group_.owner_.worker_main(*this);
+      } catch (...) {  // Only start-up can throw.
+        group_.report_started(std::current_exception());
       }
       mark_busy();
     }
 
    private:
-    friend crew;
+    friend worker_threads;
 
     static constexpr std::uint32_t busy = 0;
-    static constexpr std::uint32_t looking = 1;
+    static constexpr std::uint32_t searching = 1;
     static constexpr std::uint32_t asleep = 2;
 
     bool cancel_sleep() {
       std::uint32_t expected = asleep;
-      if (!status_.compare_exchange_strong(expected, looking)) return false;
-      team_.sleepers_.fetch_sub(1);
+      if (!status_.compare_exchange_strong(expected, searching)) return false;
+      group_.sleepers_.fetch_sub(1);
       return true;
     }
 
@@ -84,26 +83,27 @@ class crew {
     }
 
     futex_word status_{busy};
-    std::atomic<dismissal> dismissed_{dismissal::none};
+    std::atomic<stop_request> stop_{stop_request::none};
     std::atomic<worker*> next_{nullptr};
-    crew& team_;
+    worker_threads& group_;
     unsigned number_;
     native_thread thread_;
   };
 
-  explicit crew(Employer& employer) : employer_(employer) {}
-  crew(const crew&) = delete;
-  crew& operator=(const crew&) = delete;
+  explicit worker_threads(Owner& owner) : owner_(owner) {}
+  worker_threads(const worker_threads&) = delete;
+  worker_threads& operator=(const worker_threads&) = delete;
 
-  ~crew() {
+  ~worker_threads() {
     for (worker* each = first_.load(); each != nullptr;) delete std::exchange(each, each->next_);
   }
 
   [[nodiscard]] bool has_sleepers() const { return sleepers_.load() != 0; }
 
-  /// Sees to it that `wanted` workers are looking for work, the lowest numbers first, so that the
-  /// same few stay warm. It wakes only a few itself, and they wake the rest. Whether it woke any.
-  bool rouse(std::size_t wanted) {
+  /// Wakes sleepers until `wanted` workers are searching for work. Low numbers go first, so that
+  /// the same few workers keep their caches warm. One call wakes at most three, and those wake the
+  /// rest. Returns whether it woke any.
+  bool wake_for(std::size_t wanted) {
     constexpr int most_wakes = 3;
     int wakes = 0;
     for (worker* each = first_.load(); each != nullptr; each = each->next_.load()) {
@@ -115,12 +115,12 @@ class crew {
     return wakes != 0;
   }
 
-  // One thread at a time calls the rest.
+  // Only one thread at a time may call the members below.
 
-  /// Returns when `count` workers have started. If one cannot, there are as many as before.
+  /// Returns when `count` workers are running. If one fails to start, the old count is restored.
   void grow(unsigned count, const worker_setup& setup) {
     const unsigned before = running_;
-    setup_ = setup;
+    setup_ = &setup;
     try {
       std::atomic<worker*>* link = &first_;
       for (unsigned number = 1; number <= count; ++number, link = &link->load()->next_) {
@@ -128,28 +128,28 @@ class crew {
         if (number > running_) start(*link->load(), count);
       }
     } catch (...) {
-      shrink(before, dismissal::after_this_work);
+      shrink(before, stop_request::after_current_work);
       throw;
     }
   }
 
-  /// Returns when only `count` workers are left.
-  void shrink(unsigned count, dismissal how) {
-    dismiss(count, how);
+  /// Returns when at most `count` workers are left.
+  void shrink(unsigned count, stop_request how) {
+    request_stop(count, how);
     for_each_above(count, [](worker& each) { each.thread_.join(); });
     if (count < running_) running_ = count;
   }
 
-  /// For a caller that cannot wait for them. This object must then never be destroyed.
-  void let_go() {
-    dismiss(0, dismissal::when_idle);
+  /// Stops the workers without waiting for them. This object must never be destroyed afterwards.
+  void detach_all() {
+    request_stop(0, stop_request::when_idle);
     for_each_above(0, [](worker& each) { each.thread_.detach(); });
   }
 
  private:
-  /// One at a time, so that setups need not be thread-safe.
+  /// Waits for the worker's setup to finish, so that setups need not be thread-safe.
   void start(worker& fresh, unsigned count) {
-    fresh.dismissed_.store(dismissal::none);
+    fresh.stop_.store(stop_request::none);
     starting_.store(1);
     if (const int error = fresh.thread_.start(fresh)) {
       throw std::system_error(error, std::generic_category(),
@@ -167,9 +167,9 @@ class crew {
     wake_one(starting_);
   }
 
-  void dismiss(unsigned count, dismissal how) {
+  void request_stop(unsigned count, stop_request how) {
     for_each_above(count, [how](worker& each) {
-      each.dismissed_.store(how);
+      each.stop_.store(how);
       each.wake();
     });
   }
@@ -182,11 +182,12 @@ class crew {
   }
 
   std::atomic<unsigned> sleepers_{0};
-  /// A record outlives its thread, and serves the next of that number, so the list only grows.
+  /// The list only grows: a node outlives its thread, and is reused by the next worker of that
+  /// number.
   std::atomic<worker*> first_{nullptr};
-  Employer& employer_;
+  Owner& owner_;
   unsigned running_ = 0;
-  worker_setup setup_{};
+  const worker_setup* setup_ = nullptr;  ///< Valid only during grow().
   futex_word starting_{0};
   std::exception_ptr start_error_;
 };

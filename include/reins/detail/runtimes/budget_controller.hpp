@@ -1,24 +1,26 @@
-// Puts a thread budget on the loaded runtimes, and reports how far it holds.
+// Applies the thread budget to the loaded runtimes, and reports how far it holds.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <string>
 #include <vector>
 
 #include "../../core/context.hpp"
-#include "tuner.hpp"
+#include "controller.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
+/// What was read back from one runtime.
 struct thread_reading {
-  int here;
+  int here;  ///< The count on the calling thread.
   reins::reach reach;
-  int elsewhere;  ///< 0 where every thread is within reach.
-  bool in_use;    ///< Threads other than this one may hold a count of their own already.
+  int elsewhere;  ///< The count on threads that the setter does not reach. 0 if it reaches all.
+  bool in_use;    ///< Other threads have used the runtime, and may keep an older count.
 };
 
-/// Fills in the verdict on one runtime.
+/// Completes one runtime's report line with the outcome and the remedy.
 inline report_line judge_threads(report_line line, const thread_reading& reading, int budget,
                                  const plan& plan) {
   line.actual = std::to_string(reading.here);
@@ -29,13 +31,13 @@ inline report_line judge_threads(report_line line, const thread_reading& reading
   } else if (reading.elsewhere > budget) {
     line.actual += " here and up to " + std::to_string(reading.elsewhere) + " on other threads";
     line.outcome = outcome::fell_short;
-    line.remedy = offer_relaunch(plan, ", ") +
+    line.remedy = suggest_relaunch(plan, ", ") +
                   "call adopt_thread() on each thread, start the program with OMP_NUM_THREADS=" +
                   std::to_string(budget) + ", or add reins::hard_cap{}";
   } else if (reading.elsewhere > 0) {
     line.reach = reach::new_threads;
   }
-  if (line.outcome == outcome::fell_short && plan.hard_cap) {  // The cap has a line of its own.
+  if (line.outcome == outcome::fell_short && plan.hard_cap) {  // The cap reports on itself.
     line.actual += ", left to the hard cap";
     line.outcome = outcome::note;
     line.remedy.clear();
@@ -46,9 +48,10 @@ inline report_line judge_threads(report_line line, const thread_reading& reading
   return line;
 }
 
-class budget_tuner final : public tuner {
+class budget_controller final : public controller {
  public:
-  /// They cannot follow a share, so under one they get the least that it can become.
+  /// Sizes the pools that can be sized only once. If the budget may change, they get 1 thread, the
+  /// lowest that it can become.
   void set_pools_once(context& context) {
     const int count = context.plan().threads_may_change ? 1 : budget_;
     for (const found_runtime& each : runtimes()) each.runtime->set_threads_once(count, context);
@@ -59,7 +62,7 @@ class budget_tuner final : public tuner {
 
   void apply(context& context) override {
     budget_ = context.plan().threads.value_or(1);
-    // All are set before any is read, because one runtime's setter may change another's count.
+    // Set all before reading any back, because one runtime's setter may change another's count.
     for (const found_runtime& each : runtimes()) each.runtime->set_threads(budget_);
     const std::string asked = std::to_string(budget_);
     for (const found_runtime& each : runtimes()) {
@@ -70,10 +73,10 @@ class budget_tuner final : public tuner {
       if (!context.plan().guest) one.guard_forks(context);
       context.report(judge_threads(one.line("threads", asked), reading, budget_, context.plan()));
     }
-    for (const found_runtime& each : dormant()) {
-      context.report(dormant_line(each, "threads", asked, context.plan()));
+    for (const found_runtime& each : unstarted()) {
+      context.report(unstarted_line(each, "threads", asked, context.plan()));
     }
-    const std::size_t found = runtimes().size() + dormant().size();
+    const std::size_t found = runtimes().size() + unstarted().size();
     context.report(
         {"runtimes", "found", "",
          std::to_string(found) +
@@ -85,17 +88,17 @@ class budget_tuner final : public tuner {
                       "only those in the global scope are seen on this system", reach::none,
                       outcome::fell_short, "start the program with OMP_NUM_THREADS=" + asked});
     }
-    report_rival_openmps(context);
+    report_openmp_conflict(context);
   }
 
   void adopt_thread(int sharers) override {
-    const int share = budget_ > sharers ? budget_ / sharers : 1;
+    const int share = (std::max)(budget_ / sharers, 1);
     for (const found_runtime& each : runtimes()) each.runtime->set_this_thread(share);
     if (share < budget_) shared_ = true;
   }
 
   void restore() override {
-    // All are read before any is restored, as they were all set before any was read.
+    // Read all before restoring any, because one runtime's setter may change another's count.
     std::vector<runtime*> ours;
     for (const found_runtime& each : runtimes()) {
       if (!each.runtime->threads_overridden(shared_)) ours.push_back(each.runtime.get());
@@ -103,9 +106,9 @@ class budget_tuner final : public tuner {
     for (runtime* one : ours) one->restore_threads();
   }
 
-  void report_rival_openmps(context& context) const {
+  void report_openmp_conflict(context& context) const {
     std::vector<std::string> names;
-    for (const auto* list : {&runtimes(), &dormant()}) {
+    for (const auto* list : {&runtimes(), &unstarted()}) {
       for (const found_runtime& each : *list) {
         if (each.openmp() != nullptr) names.push_back(each.runtime->name());
       }
@@ -117,7 +120,8 @@ class budget_tuner final : public tuner {
   }
 
   int budget_ = 1;
-  bool shared_ = false;  ///< A thread has taken less than the budget, perhaps the one that undoes.
+  /// Some thread has adopted less than the budget. It may be the thread that runs restore().
+  bool shared_ = false;
 };
 
 }  // namespace detail

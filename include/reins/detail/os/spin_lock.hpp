@@ -1,4 +1,4 @@
-// A lock for sections of a few instructions.
+// A spin lock for critical sections of a few instructions.
 #pragma once
 
 #include <atomic>
@@ -11,8 +11,9 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// std::mutex sleeps at the first conflict, and pays for an atomic exchange to unlock.
-class brief_lock {
+/// Used instead of std::mutex, which sleeps at the first conflict and needs an atomic exchange to
+/// unlock.
+class spin_lock {
  public:
   void lock() {
     constexpr unsigned spins = 8;
@@ -22,7 +23,7 @@ class brief_lock {
         for (unsigned i = 0; i < 1U << tries; ++i) spin_pause();
       } else if (tries < spins + yields) {
         yield_cpu();
-      } else {  // The holder has lost its CPU, and may have a lower priority.
+      } else {  // The holder was preempted, and may have a lower priority.
         sleep_for(std::chrono::microseconds(50));
       }
     }

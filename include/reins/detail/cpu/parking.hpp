@@ -1,0 +1,152 @@
+// Parks OpenMP's workers: runs a call inside a parallel region whose other threads block.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "../os/fork.hpp"
+#include "../os/futex.hpp"
+#include "../os/libraries.hpp"
+#include "../runtimes/discovery.hpp"
+
+REINS_NAMESPACE_BEGIN
+namespace detail {
+
+/// The loaded OpenMP runtimes, and which of them to park.
+class parkable_runtimes {
+ public:
+  /// Returns null while another thread is forking.
+  static std::shared_ptr<const parkable_runtimes> current() {
+    std::shared_ptr<const parkable_runtimes> list;
+    fork_barrier::unless_forking([&] { list = cached_or_scanned(); });
+    return list;
+  }
+
+  explicit parkable_runtimes(std::uint64_t loads) : loads_(loads), found_(find_openmp_runtimes()) {
+    for (std::size_t i = 0; i < found_.size(); ++i) {
+      const library& home = found_[i].runtime->home();
+      if (home.serves("GOMP_parallel") || home.serves(microsoft_openmp::own_marker)) primary_ = i;
+    }
+    // Parking may start this program's first team, and a GNU team must be ended before a fork.
+    if (size() > 0 && !(*this)[primary_].known_threads())
+      (*this)[primary_].end_team_before_forks(fork_guard_);
+  }
+
+  [[nodiscard]] std::size_t size() const { return found_.size(); }
+  [[nodiscard]] const openmp_runtime& operator[](std::size_t i) const {
+    return *found_[i].openmp();
+  }
+
+  /// Parking a runtime that the program does not use would start its workers, which would then spin
+  /// during the real work. GNU OpenMP cannot be asked whether it has workers. So only one copy is
+  /// assumed to have them: the copy that the program's own calls resolve to, or else the first that
+  /// was loaded.
+  [[nodiscard]] bool worth_parking(std::size_t i) const {
+    const openmp_runtime& openmp = (*this)[i];
+    const std::optional<int> known = openmp.known_threads();
+    return (known ? *known > 1 : i == primary_) && !openmp.in_parallel() && openmp.threads() > 1;
+  }
+
+ private:
+  /// The static is only a cache, so a duplicate in another shared object costs only a second scan.
+  /// It is never destroyed, so that a static object's destructor can call idle().
+  static std::shared_ptr<const parkable_runtimes> cached_or_scanned() {
+    static auto* const cache =
+        new std::pair<std::mutex, std::shared_ptr<const parkable_runtimes>>();
+    const std::uint64_t loads = libraries_ever_loaded();
+    // The lock is only tried, because a fork may have left it locked.
+    if (const std::unique_lock lock(cache->first, std::try_to_lock);
+        lock && cache->second && cache->second->loads_ == loads) {
+      return cache->second;
+    }
+    auto fresh = std::make_shared<const parkable_runtimes>(loads);
+    std::shared_ptr<const parkable_runtimes> stale =
+        fresh;  // Destroyed after the lock is released, since that may close libraries.
+    if (const std::unique_lock lock(cache->first, std::try_to_lock); lock)
+      cache->second.swap(stale);
+    return fresh;
+  }
+
+  std::uint64_t loads_;
+  std::vector<found_runtime> found_;
+  std::size_t primary_ = 0;
+  before_fork fork_guard_;
+};
+
+/// Makes one call inside nested parallel regions, one for each runtime that is worth parking.
+class parked_call {
+ public:
+  static void run(const std::function<void()>& call) {
+    const std::shared_ptr<const parkable_runtimes> list = parkable_runtimes::current();
+    if (!list) return call();
+    run_from(*list, 0, call);
+  }
+
+ private:
+  parked_call(const parkable_runtimes& list, std::size_t index, const std::function<void()>& call)
+      : list_(list), index_(index), call_(call) {}
+
+  static void run_from(const parkable_runtimes& list, std::size_t index,
+                       const std::function<void()>& call) {
+    while (index < list.size() && !list.worth_parking(index)) ++index;
+    if (index == list.size()) return call();
+
+    const openmp_runtime& openmp = list[index];
+    parked_call region(list, index, call);
+    sync_counter_.fetch_add(1);
+    openmp.parallel(&member, &region, 0);
+    sync_counter_.fetch_add(1);
+    // A thread count that is set inside a region is lost when the region ends, so set it again.
+    // LibTorch sets one at a thread's first operation, and never repeats that.
+    if (region.new_team_size_) openmp.set_team_size(*region.new_team_size_);
+    if (region.error_) std::rethrow_exception(region.error_);
+  }
+
+  /// The region's body. Thread 0 makes the call, and the others sleep until it has returned.
+  static void member(void* data) noexcept {
+    sync_counter_.fetch_add(1);
+    parked_call& self = *static_cast<parked_call*>(data);
+    if (self.list_[self.index_].member_number() == 0) {
+      // The call gets a nested team of one. Otherwise an orphaned `omp for` inside it would wait
+      // for the parked threads.
+      self.list_[self.index_].parallel(
+          [](void* own) { static_cast<parked_call*>(own)->make_call(); }, data, 1);
+      self.finished_.open();
+    } else {
+      self.finished_.wait();
+    }
+    sync_counter_.fetch_add(1);
+  }
+
+  void make_call() noexcept {
+    const openmp_runtime& openmp = list_[index_];
+    const int team_size = openmp.threads();
+    try {
+      run_from(list_, index_ + 1, call_);
+    } catch (...) {  // An exception must not unwind through the runtime.
+      error_ = std::current_exception();
+    }
+    if (openmp.threads() != team_size) new_team_size_ = openmp.threads();
+  }
+
+  const parkable_runtimes& list_;
+  std::size_t index_;
+  const std::function<void()>& call_;
+  std::exception_ptr error_;
+  std::optional<int> new_team_size_;
+  latch finished_;
+  /// ThreadSanitizer cannot see the ordering that a region's start and end give, so this counter
+  /// repeats it. It is static because the initialisation of a member would be reported as a race.
+  static inline std::atomic<unsigned> sync_counter_{0};
+};
+
+}  // namespace detail
+REINS_NAMESPACE_END
