@@ -2,6 +2,7 @@
 #pragma once
 
 #include "versions/advise.hpp"
+#include "versions/binary.hpp"
 #include "versions/diagnose.hpp"
 #include "versions/probe.hpp"
 #include "versions/require_compatible.hpp"

@@ -1,6 +1,7 @@
-// One thing that the doctor found.
+// A problem or a note that diagnose() reports.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -10,28 +11,29 @@ REINS_NAMESPACE_BEGIN
 
 enum class severity {
   error,    ///< The GPU will not work.
-  warning,  ///< It may not, or only slowly.
-  note,
+  warning,  ///< The GPU may not work, or may be slow.
+  note,     ///< Nothing needs to be done.
 };
 
-/// Its texts hold no control character, and `fix` holds no text of the snapshot's.
+/// The strings hold no control characters. `fix` holds no text from the snapshot but version
+/// numbers, so its command is safe to run.
 struct finding {
   std::string code{};  ///< Such as "driver_too_old". Codes are stable; the wording is not.
   reins::severity severity = reins::severity::note;
   std::string message{};
-  std::string fix{};  ///< A sentence. A command in it follows the last ": ", up to the end.
+  std::string
+      fix{};  ///< What to do. If it has a command, that is all the text after the last ": ".
 };
 
+/// "error", "warning" or "note".
 [[nodiscard]] inline const char* severity_name(severity level) {
   return level == severity::error ? "error" : level == severity::warning ? "warning" : "note";
 }
 
-/// Whether there are only notes.
+/// Whether there is no error and no warning.
 [[nodiscard]] inline bool is_healthy(const std::vector<finding>& findings) {
-  for (const finding& each : findings) {
-    if (each.severity != severity::note) return false;
-  }
-  return true;
+  return std::all_of(findings.begin(), findings.end(),
+                     [](const finding& each) { return each.severity == severity::note; });
 }
 
 REINS_NAMESPACE_END

@@ -1,11 +1,14 @@
 // The policy that says why the GPU will not work, before the first CUDA call can hang.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -17,14 +20,14 @@
 
 REINS_NAMESPACE_BEGIN
 
-/// The GPU will not work. The message holds each error, with its fix.
+/// Thrown by require_compatible when the GPU will not work. what() lists each error with its fix.
 class incompatible_gpu : public gpu_error {
  public:
   incompatible_gpu(const std::vector<finding>& findings, int code)
       : gpu_error(message(findings), code),
         findings_(std::make_shared<std::vector<finding>>(findings)) {}
 
-  /// The errors, and then the warnings and notes.
+  /// All the findings: errors first, then warnings and notes.
   [[nodiscard]] const std::vector<finding>& findings() const noexcept { return *findings_; }
 
  private:
@@ -38,17 +41,19 @@ class incompatible_gpu : public gpu_error {
     return text;
   }
 
-  std::shared_ptr<const std::vector<finding>>
-      findings_;  ///< Shared, since copying an exception must not throw.
+  /// Shared, because copying an exception must not throw.
+  std::shared_ptr<const std::vector<finding>> findings_;
 };
 
-/// Diagnoses the driver, the GPUs that the mask shows and this program, and throws incompatible_gpu
-/// on an error. Warnings, notes and what could not be checked are notes in the report.
+/// A policy that diagnoses the driver, the visible GPUs and this program, and throws
+/// incompatible_gpu on an error. Warnings, notes and skipped checks become notes in the report.
 ///
-/// CUDA is started in a forked child and not here, so this takes as long as that start, and at most
-/// the deadline. Under visible_gpus::none(), or the mask "-1" that it hands down, nothing is tried.
+/// CUDA is started in a forked child and not in this process. So the policy takes as long as CUDA
+/// takes to start, and at most the deadline. Nothing is checked under visible_gpus::none(), or
+/// under the mask "-1" that its children inherit.
 ///
-/// Windows has no fork. There CUDA is not started, the report says so, and the versions decide.
+/// Windows has no fork. There CUDA is not started, only the versions are checked, and the report
+/// says so.
 class require_compatible {
  public:
   require_compatible() = default;
@@ -57,13 +62,14 @@ class require_compatible {
   explicit require_compatible(std::chrono::milliseconds deadline)
       : deadline_(detail::checked_deadline(deadline)) {}
 
-  /// What `build` leaves empty is read from the program.
+  /// Checks `build` in place of this program's own. Fields that it leaves empty are read from the
+  /// program.
   explicit require_compatible(const build_facts& build,
                               std::chrono::milliseconds deadline = detail::default_deadline)
       : deadline_(detail::checked_deadline(deadline)), build_(build) {}
 
-  /// For a program that takes the CPU where it finds no GPU. With no driver, no visible GPU or a
-  /// build without CUDA, errors are then notes too. A GPU that is there must still work.
+  /// For a program that falls back to the CPU. With no driver, no visible GPU or a build without
+  /// CUDA, errors become notes. A GPU that is present must still work.
   [[nodiscard]] require_compatible or_cpu() const {
     require_compatible lenient = *this;
     lenient.or_cpu_ = true;
@@ -78,7 +84,7 @@ class require_compatible {
         driver_guard{[copy = *this](driver_trial trial) { copy.require_answer(trial); }});
   }
 
-  /// The first stage after the masks, and before any in which a policy calls a library.
+  /// Runs once the mask is written, and before any policy calls a library.
   void apply(stage::environment, context& context) const {
     if (context.plan().hides_all_gpus || detail::get_variable(detail::mask_variable) == "-1") {
       return context.report({subject, "", "", "not checked, since no GPU is wanted"});
@@ -86,11 +92,8 @@ class require_compatible {
     const snapshot taken = snapshot_of(detail::ask_driver(driver_trial::start_masked, deadline_));
     const std::vector<finding> findings = diagnose(taken);
     const bool on_cpu = or_cpu_ && offers_no_gpu(taken, findings);
-    for (const finding& each : findings) {
-      if (each.severity == severity::error && !on_cpu) {
-        throw incompatible_gpu(findings, taken.driver.error);
-      }
-    }
+    const bool has_error = !findings.empty() && findings.front().severity == severity::error;
+    if (has_error && !on_cpu) throw incompatible_gpu(findings, taken.driver.error);
     context.report(summary(taken, findings));
     report_findings(findings, context);
   }
@@ -98,7 +101,8 @@ class require_compatible {
  private:
   static constexpr const char* subject = "compatibility";
 
-  /// The system's toolkit is left out: the program uses the libraries that it has loaded.
+  /// The snapshot leaves out the system's toolkit, because the program uses the libraries that it
+  /// has loaded.
   [[nodiscard]] snapshot snapshot_of(const detail::driver_answers& answers) const {
     snapshot taken = detail::machine_from(answers);
     detail::narrow_to_shown(taken, answers);
@@ -111,7 +115,8 @@ class require_compatible {
     return taken;
   }
 
-  /// For a policy that is about to call the driver, or NVML, in this process.
+  /// Throws if the driver or NVML hangs or crashes in a child. Other policies call this through
+  /// driver_guard before they use either in this process.
   void require_answer(driver_trial trial) const {
     const auto failed = [](detail::child_state state) {
       return state == detail::child_state::hung || state == detail::child_state::crashed;
@@ -127,17 +132,24 @@ class require_compatible {
     throw incompatible_gpu(diagnose(taken), taken.driver.error);
   }
 
+  static bool has(const std::vector<finding>& findings, std::string_view code) {
+    return std::any_of(findings.begin(), findings.end(),
+                       [code](const finding& each) { return each.code == code; });
+  }
+
+  /// Whether the program can use no GPU at all, as opposed to having one that is broken.
   static bool offers_no_gpu(const snapshot& taken, const std::vector<finding>& findings) {
-    // Where CUDA gave no answer, NVML's list and the mask tell.
-    for (const finding& each : findings) {
-      const bool none = each.code == "no_gpu" || each.code == "mask_hides_all";
-      if (none && taken.driver.start == cuda_start::unknown) return true;
+    // If CUDA gave no answer, rely on what the rules made of NVML's list and the mask.
+    if (taken.driver.start == cuda_start::unknown &&
+        (has(findings, "no_gpu") || has(findings, "mask_hides_all"))) {
+      return true;
     }
     return taken.driver.absent() || taken.driver.error == detail::cu::no_device ||
            (taken.build && taken.build->cuda == "none");
   }
 
-  /// It is `held` only where CUDA started and every rule had its facts.
+  /// The main line of the report. It is `held` only if CUDA started and every check was made and
+  /// passed.
   static report_line summary(const snapshot& taken, const std::vector<finding>& findings) {
     report_line line{subject};
     if (offers_no_gpu(taken, findings)) {
@@ -148,25 +160,23 @@ class require_compatible {
     } else if (taken.driver.start != cuda_start::returned) {
       line.actual = "whether CUDA starts is not checked: no child process was fit to try it";
     } else {
-      bool whole = is_healthy(findings);
-      for (const finding& each : findings) {
-        whole = whole && each.code != "not_checked" && each.code != "not_in_table";
-      }
+      const bool fits =
+          is_healthy(findings) && !has(findings, "not_checked") && !has(findings, "not_in_table");
       const std::size_t count = taken.gpus ? taken.gpus->size() : 0;
       line.actual = "CUDA starts with " + std::to_string(count) + (count == 1 ? " GPU" : " GPUs") +
-                    (whole ? ", and the build fits" : "");
-      if (whole) line.outcome = outcome::held;
+                    (fits ? ", and the build fits" : "");
+      if (fits) line.outcome = outcome::held;
     }
     return line;
   }
 
   static void report_findings(const std::vector<finding>& findings, context& context) {
-    for (std::size_t i = 0; i < findings.size(); ++i) {
-      const finding& each = findings[i];
+    std::map<std::string, int> seen;
+    for (const finding& each : findings) {
       report_line line{subject, each.code};
-      // A line takes the place of an earlier one with its setting.
-      std::size_t number = 1;
-      for (std::size_t j = 0; j < i; ++j) number += findings[j].code == each.code ? 1U : 0U;
+      // A report line replaces an earlier one with the same setting, so repeated codes are
+      // numbered.
+      const int number = ++seen[each.code];
       if (number > 1) line.setting += ' ' + std::to_string(number);
       line.actual = (each.severity == severity::warning ? "warning: " : "") + each.message;
       line.remedy = each.fix;

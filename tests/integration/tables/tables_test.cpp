@@ -1,6 +1,7 @@
 // Compares the tables with the sourced ones that they were taken from.
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "support/csv.hpp"
 #include "unit/versions/snapshots.hpp"
@@ -17,45 +18,53 @@ known_build lookup(const std::string& name, const std::string& release,
 
 }  // namespace
 
-TEST_CASE("each table is in order, the oldest first") {
+TEST_CASE("each table has the oldest row first, and only CUDAs that NVIDIA's table has") {
   for (const framework& each : frameworks) {
-    const std::vector<release_row> rows = read_table<release_row>(each.releases);
-    for (std::size_t i = 1; i < rows.size(); ++i) {
-      CAPTURE(each.name, rows[i].name);
-      CHECK_FALSE(rows[i].number.is_before(rows[i - 1].number));
-      if (rows[i].name == rows[i - 1].name) CHECK(rows[i].cuda.is_after(rows[i - 1].cuda));
-      CHECK(nvidia_tables(false).toolkit(rows[i].cuda).cuda.matches(rows[i].cuda));
+    CHECK(is_oldest_first(each.releases));
+    for (const release_row& row : each.releases) {
+      CAPTURE(each.name, row.name);
+      CHECK(toolkit_for(row.cuda).cuda.matches(row.cuda));
     }
   }
 }
 
+TEST_CASE("a mistyped version or a row out of order is refused") {
+  for (const char* const typed : {"12,4", "12.", ".4", "12.x", "v12", "1.2.3.4.5"}) {
+    CHECK_THROWS_AS(version_cell(typed), std::logic_error);
+  }
+  const release_row releases_swapped[] = {tables::jax[1], tables::jax[0]};
+  const release_row cudas_swapped[] = {tables::pytorch[1], tables::pytorch[0]};
+  CHECK_FALSE(is_oldest_first(releases_swapped));
+  CHECK_FALSE(is_oldest_first(cudas_swapped));
+}
+
 TEST_CASE("NVIDIA's tables agree with their sources") {
-  const nvidia_tables for_linux(false);
-  const nvidia_tables for_windows(true);
+  const driver_requirements for_linux(false);
+  const driver_requirements for_windows(true);
   for (auto& row : read_data("compatibility/cuda_driver.csv")) {
     const version cuda(row["cuda"]);
     CAPTURE(row["cuda"]);
-    CHECK(for_linux.cuda_of_driver(version(row["linux_driver"])).matches(cuda));
+    CHECK(for_linux.cuda_of(version(row["linux_driver"])).matches(cuda));
     if (row["release"] != "GA") continue;
-    CHECK(for_linux.paired_driver(cuda).text() == row["linux_driver"]);
-    CHECK(for_linux.least_driver(cuda).text() == row["linux_floor"]);
-    CHECK(for_windows.least_driver(cuda).text() == row["windows_floor"]);
+    CHECK(for_linux.paired_with(cuda).text() == row["linux_driver"]);
+    CHECK(for_linux.minimum_for(cuda).text() == row["linux_floor"]);
+    CHECK(for_windows.minimum_for(cuda).text() == row["windows_floor"]);
   }
   for (auto& row : read_data("compatibility/cuda_arch.csv")) {
-    CHECK(for_linux.toolkit(version(row["cuda"])).oldest.text() == row["min_cc"]);
-    CHECK(for_linux.newest_target(version(row["cuda"])).text() == row["max_cc"]);
+    CHECK(toolkit_for(version(row["cuda"])).oldest_gpu.text() == row["min_cc"]);
+    CHECK(newest_target_of(version(row["cuda"])).text() == row["max_cc"]);
   }
   for (auto& row : read_data("compatibility/arch_driver.csv")) {
-    CHECK(for_linux.family(version(row["cc_max"])).last_driver.text() == row["last_driver_branch"]);
-    CHECK(for_linux.family(version(row["cc_min"])).first_cuda.text() == row["first_cuda"]);
+    CHECK(family_of(version(row["cc_max"])).last_driver.text() == row["last_driver_branch"]);
+    CHECK(family_of(version(row["cc_min"])).first_cuda.text() == row["first_cuda"]);
   }
   for (auto& row : read_data("compatibility/cudnn.csv")) {
     if (row["min_cc"].empty()) continue;
-    CHECK(for_linux.oldest_for_cudnn(version(row["cudnn_max"]), version(row["cuda"]).first(1))
-              .text() == row["min_cc"]);
+    CHECK(oldest_gpu_for_cudnn(version(row["cudnn_max"]), version(row["cuda"]).first(1)).text() ==
+          row["min_cc"]);
   }
   for (auto& row : read_data("compatibility/gpus.csv")) {
-    CHECK(nvidia_tables::capability_of("NVIDIA " + row["name"]).text() == row["cc"]);
+    CHECK(capability_by_name("NVIDIA " + row["name"]).text() == row["cc"]);
   }
 }
 
@@ -80,19 +89,18 @@ TEST_CASE("the frameworks' tables agree with their sources") {
   for (auto& row : read_data("compatibility/jax.csv")) {
     const known_build build = lookup("jax", row["jax"], row["cuda_min"]);
     CHECK(build.cudnn.text() == row["cudnn_min"]);
-    CHECK(build.oldest.text() == row["min_cc"]);
+    CHECK(build.oldest_gpu.text() == row["min_cc"]);
   }
   for (auto& row : read_data("compatibility/onnxruntime.csv")) {
     if (row["default_build"] != "yes") continue;
     CHECK(lookup("onnxruntime", row["ort_min"]).cuda.matches(version(row["cuda"])));
     CHECK(lookup("onnxruntime", row["ort_max"]).cudnn.matches(version(row["cudnn"])));
   }
-  const std::vector<release_row> paddle = read_table<release_row>(tables::paddle);
+  const framework& paddle = require_framework("paddle");
   for (auto& row : read_data("compatibility/paddle.csv")) {
     CAPTURE(row["requirement"]);
-    CHECK(std::any_of(paddle.begin(), paddle.end(), [&](const release_row& each) {
-      return packager(*find_framework("paddle"), each, {}).make().requirement ==
-                 row["requirement"] &&
+    CHECK(std::any_of(paddle.releases.begin(), paddle.releases.end(), [&](const release_row& each) {
+      return package_for(paddle, each, {})->requirement == row["requirement"] &&
              each.cuda.text() == row["cuda"] && each.cudnn.text() == row["cudnn_min"];
     }));
   }

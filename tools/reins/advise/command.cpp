@@ -49,7 +49,7 @@ reins::gpu_info given_gpu(const std::string& text) {
   const bool is_target = reins::detail::starts_with(word, "sm_") && word.size() > 4;
   gpu.capability = parse_capability(is_target ? word.substr(3).insert(word.size() - 4, ".") : word);
   if (gpu.capability) return gpu;
-  if (!reins::detail::nvidia_tables::capability_of(word)) {
+  if (!reins::detail::capability_by_name(word)) {
     throw bad_input("--gpu", excerpt(text) +
                                  " is not in the table of GPUs: give its full name, or " +
                                  "its compute capability, such as 7.5");

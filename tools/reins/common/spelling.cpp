@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <reins/detail/core/text.hpp>
-#include <reins/versions/releases.hpp>
+#include <reins/detail/core/edit_distance.hpp>
 #include <utility>
 
 #include "common/input.hpp"

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <reins/detail/os/platform.hpp>
 #include <reins/versions/binary.hpp>
+#include <reins/versions/framework_name.hpp>
 #include <reins/versions/probe.hpp>
-#include <reins/versions/releases.hpp>
 #include <utility>
 
 #include "common/input.hpp"
@@ -39,9 +39,10 @@ examination examine_binary(const std::string& file, std::chrono::milliseconds de
   reins::detail::require_binary(file);
   const reins::detail::load_order order{file};
   examination found{examine_machine(deadline)};
-  reins::build_facts& build = found.taken.build.emplace(reins::detail::build_of(order));
+  reins::build_facts& build =
+      found.taken.build.emplace(reins::detail::read_elf_build(order.objects()));
   if (build.name != "libtorch") build.name = native_name;
-  found.taken.libraries = reins::detail::nvidia_libraries_in(order);
+  found.taken.libraries = reins::detail::nvidia_libraries_in(order.objects());
   if (const std::string stub = linked_stub(order); !stub.empty()) {
     found.taken.driver = {false, true, found.taken.driver.version};
     found.taken.driver.path = stub;

@@ -1,20 +1,20 @@
-// How each release is installed. Every word of a command comes from here or from the tables.
+// Turns a row of a framework's table into the command that installs it. A command holds only text
+// from this file and the tables, and none from a snapshot.
 #pragma once
 
-#include <cstddef>
+#include <optional>
 #include <string>
-#include <string_view>
 
-#include "../../versions/releases.hpp"
 #include "../../versions/snapshot.hpp"
+#include "../tables/frameworks.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
 struct package {
-  std::string requirement;  ///< Empty if that release has no such package.
+  std::string requirement;
   std::string command;
-  build_facts build;
+  build_facts build{};
 };
 
 struct package_options {
@@ -23,142 +23,165 @@ struct package_options {
   bool old_cudnn = false;  ///< Some GPU is too old for the newest of NVIDIA's cuDNN wheels.
 };
 
-class packager {
- public:
-  packager(const framework& kind, const release_row& row, const package_options& options)
-      : kind_(kind), row_(row), options_(options), release_(row.name) {}
+// The makers' own download sites, for builds that are published nowhere else.
+inline constexpr const char* pytorch_site = "https://download.pytorch.org/";
+inline constexpr const char* paddle_site = "https://www.paddlepaddle.org.cn/";
 
-  [[nodiscard]] package make() const {
-    package made = kind_.id == framework_id::pytorch      ? pytorch()
-                   : kind_.id == framework_id::libtorch   ? libtorch()
-                   : kind_.id == framework_id::tensorflow ? tensorflow()
-                   : kind_.id == framework_id::paddle     ? paddle()
-                   : kind_.id == framework_id::jax        ? jax()
-                                                          : onnxruntime();
-    made.build.name = kind_.name;
-    if (made.build.version.empty()) made.build.version = release_;
-    made.build.cuda = options_.cpu_only ? "none" : row_.cuda.text();
-    if (row_.channel == "extra" && !options_.cpu_only) made.build.bundles_cuda = true;
-    return made;
+/// "cu124", or "cpu".
+inline std::string build_tag(const release_row& row, const package_options& options) {
+  return options.cpu_only ? "cpu" : "cu" + std::to_string(tenths_of(row.cuda));
+}
+
+inline package pip_package(const std::string& requirement, const std::string& arguments = "") {
+  const bool needs_quotes = requirement.find_first_of("[*") != std::string::npos;
+  return {requirement,
+          "pip install " + (needs_quotes ? '"' + requirement + '"' : requirement) + arguments};
+}
+
+/// A package whose extra installs NVIDIA's wheels. pip would take the newest cuDNN, so for an old
+/// GPU the command limits it.
+inline package pip_package_with_wheels(const std::string& requirement, const release_row& row,
+                                       const package_options& options) {
+  const bool limited = options.old_cudnn && row.cuda[0] == 12 && row.cudnn[0] == 9;
+  return pip_package(requirement, limited ? " \"nvidia-cudnn-cu12<9.11\"" : "");
+}
+
+inline package pytorch_conda_package(const release_row& row) {
+  const std::string cuda = row.number.is_before({1, 0})
+                               ? "cuda" + std::to_string(tenths_of(row.cuda))
+                               : "cudatoolkit=" + row.cuda.text();
+  const std::string requirement = "pytorch==" + std::string(row.name) + ' ' + cuda;
+  return {requirement, "conda install " + requirement + " -c pytorch" +
+                           (row.cuda[0] >= 11 ? " -c conda-forge" : "")};
+}
+
+inline std::optional<package> pytorch_package(const release_row& row,
+                                              const package_options& options) {
+  if (row.channel == channel::conda) {
+    if (options.cpu_only) return std::nullopt;
+    return pytorch_conda_package(row);
   }
+  const std::string release(row.name);
+  const std::string tag = build_tag(row, options);
+  const std::string wheels = std::string(pytorch_site) + "whl/";
+  const std::string plain = "torch==" + release;
+  if (row.channel == channel::lts)
+    return pip_package(plain, " --extra-index-url " + wheels + "lts/1.8/" + tag);
+  if (row.number.is_before({1, 2}))
+    return pip_package(plain, " -f " + wheels + tag + "/torch_stable.html");
 
- private:
-  // The makers' own download sites, for the builds that are nowhere else.
-  static constexpr const char* pytorch_site = "https://download.pytorch.org/";
-  static constexpr const char* paddle_site = "https://www.paddlepaddle.org.cn/";
-
-  [[nodiscard]] bool is_before(int first, int second) const {
-    return row_.number.is_before(version(first, second));
+  std::string source = " -f " + wheels + "torch_stable.html";
+  if (row.channel == channel::plain && !options.cpu_only)
+    return pip_package(plain, options.windows ? source : "");
+  if (!row.number.is_before({2, 0})) {
+    source = " --index-url " + wheels + tag;
+  } else if (!row.number.is_before({1, 11})) {
+    source = " --extra-index-url " + wheels + tag;
   }
+  package made = pip_package(plain + '+' + tag, source);
+  made.build.version = release + '+' + tag;
+  return made;
+}
 
-  /// "cu124"
-  [[nodiscard]] std::string tag() const {
-    return options_.cpu_only ? "cpu" : "cu" + std::to_string(tenths_of(row_.cuda));
+/// The names of archives before 1.9 follow no single pattern, so those get no package. From 2.8
+/// there is only the C++11 ABI, and the name no longer says so.
+inline std::optional<package> libtorch_package(const release_row& row,
+                                               const package_options& options) {
+  if (row.channel != channel::tagged || row.number.is_before({1, 9})) return std::nullopt;
+  const std::string release(row.name);
+  const std::string tag = build_tag(row, options);
+  const std::string variant = options.windows                ? "win-"
+                              : row.number.is_before({2, 8}) ? "cxx11-abi-"
+                                                             : "";
+  const std::string stem = "libtorch-" + variant + "shared-with-deps-" + release;
+  const std::string url =
+      std::string(pytorch_site) + "libtorch/" + tag + '/' + stem + "%2B" + tag + ".zip";
+  package made{stem + '+' + tag + ".zip", "curl -fL -o libtorch.zip " + url + " && " +
+                                              (options.windows ? "tar -xf" : "unzip") +
+                                              " libtorch.zip"};
+  made.build.version = release + '+' + tag;
+  return made;
+}
+
+/// Before 2.1, "tensorflow" was the CPU build. Since then it is the GPU build.
+inline package tensorflow_package(const release_row& row, const package_options& options) {
+  const std::string pin = "==" + std::string(row.name);
+  const bool early = row.number.is_before({2, 1});
+  if (options.cpu_only) return pip_package((early ? "tensorflow" : "tensorflow-cpu") + pin);
+  if (row.channel == channel::extra)
+    return pip_package_with_wheels("tensorflow[and-cuda]" + pin, row, options);
+  return pip_package((early ? "tensorflow-gpu" : "tensorflow") + pin);
+}
+
+inline package paddle_package(const release_row& row, const package_options& options) {
+  std::string release(row.name);
+  if (options.cpu_only) return pip_package("paddlepaddle==" + release);
+  const bool early = row.number.is_before({2, 0});
+  if (row.channel == channel::post || row.channel == channel::post_index) {
+    // Before 2.0, "post97" is CUDA 9 with cuDNN 7. Since then, "post117" is CUDA 11.7.
+    release +=
+        ".post" + std::to_string(row.cuda[0]) + std::to_string(early ? row.cudnn[0] : row.cuda[1]);
   }
-
-  [[nodiscard]] static package pip(const std::string& requirement, const std::string& more = "") {
-    const bool plain = requirement.find_first_of("[*") == std::string::npos;
-    return {
-        requirement, "pip install " + (plain ? requirement : '"' + requirement + '"') + more, {}};
+  std::string source;
+  if (row.channel == channel::post_index || row.channel == channel::plain_index) {
+    source = std::string(" -i ") + paddle_site + "packages/stable/" + build_tag(row, options) + '/';
+  } else if (row.channel == channel::post && !early) {
+    const char* const folder = row.number.is_before({2, 1}) ? "whl/mkl/"
+                               : options.windows            ? "whl/windows/mkl/avx/"
+                                                            : "whl/linux/mkl/avx/";
+    source = std::string(" -f ") + paddle_site + folder + "stable.html";
   }
+  package made = pip_package("paddlepaddle-gpu==" + release, source);
+  made.build.version = release;
+  return made;
+}
 
-  /// A package whose extra pulls in the newest cuDNN that it takes.
-  [[nodiscard]] package pip_with_wheels(const std::string& requirement) const {
-    const bool pinned = options_.old_cudnn && row_.cuda[0] == 12 && row_.cudnn[0] == 9;
-    return pip(requirement, pinned ? " \"nvidia-cudnn-cu12<9.11\"" : "");
+inline package jax_package(const release_row& row, const package_options& options) {
+  const std::string pin = "==" + std::string(row.name);
+  if (options.cpu_only) return pip_package("jax" + pin);
+  return pip_package_with_wheels("jax[cuda" + row.cuda.text() + ']' + pin, row, options);
+}
+
+inline package onnxruntime_package(const release_row& row, const package_options& options) {
+  const std::string pin = "==" + std::string(row.name) + ".*";
+  if (options.cpu_only) return pip_package("onnxruntime" + pin);
+  if (row.channel == channel::extra)
+    return pip_package_with_wheels("onnxruntime-gpu[cuda,cudnn]" + pin, row, options);
+  return pip_package("onnxruntime-gpu" + pin);
+}
+
+/// The package for a row of the framework's table, if there is one with these options.
+inline std::optional<package> package_for(const framework& kind, const release_row& row,
+                                          const package_options& options) {
+  std::optional<package> made;
+  switch (kind.id) {
+    case framework_id::pytorch:
+      made = pytorch_package(row, options);
+      break;
+    case framework_id::libtorch:
+      made = libtorch_package(row, options);
+      break;
+    case framework_id::tensorflow:
+      made = tensorflow_package(row, options);
+      break;
+    case framework_id::paddle:
+      made = paddle_package(row, options);
+      break;
+    case framework_id::jax:
+      made = jax_package(row, options);
+      break;
+    case framework_id::onnxruntime:
+      made = onnxruntime_package(row, options);
+      break;
   }
-
-  [[nodiscard]] package pytorch() const {
-    const std::string wheels = std::string(pytorch_site) + "whl/";
-    if (row_.channel == "conda") {
-      if (options_.cpu_only) return {};
-      const std::string both =
-          "pytorch==" + release_ + ' ' +
-          (is_before(1, 0) ? "cuda" + tag().substr(2) : "cudatoolkit=" + row_.cuda.text());
-      return {
-          both,
-          "conda install " + both + " -c pytorch" + (row_.cuda[0] >= 11 ? " -c conda-forge" : ""),
-          {}};
-    }
-    const std::string plain = "torch==" + release_;
-    if (row_.channel == "lts")
-      return pip(plain, " --extra-index-url " + wheels + "lts/1.8/" + tag());
-    if (is_before(1, 2)) return pip(plain, " -f " + wheels + tag() + "/torch_stable.html");
-    const std::string all = " -f " + wheels + "torch_stable.html";
-    if (row_.channel == "plain" && !options_.cpu_only)
-      return pip(plain, options_.windows ? all : "");
-    package made =
-        pip(plain + '+' + tag(), is_before(1, 11)  ? all
-                                 : is_before(2, 0) ? " --extra-index-url " + wheels + tag()
-                                                   : " --index-url " + wheels + tag());
-    made.build.version = release_ + '+' + tag();
-    return made;
-  }
-
-  /// Earlier archives follow no one pattern. From 2.8 there is only the C++11 ABI, with no mark.
-  [[nodiscard]] package libtorch() const {
-    if (row_.channel != "tagged" || is_before(1, 9)) return {};
-    const std::string stem = std::string("libtorch-") +
-                             (options_.windows  ? "win-"
-                              : is_before(2, 8) ? "cxx11-abi-"
-                                                : "") +
-                             "shared-with-deps-" + release_;
-    package made{stem + '+' + tag() + ".zip",
-                 "curl -fL -o libtorch.zip " + (pytorch_site + ("libtorch/" + tag())) + '/' + stem +
-                     "%2B" + tag() + ".zip && " + (options_.windows ? "tar -xf" : "unzip") +
-                     " libtorch.zip",
-                 {}};
-    made.build.version = release_ + '+' + tag();
-    return made;
-  }
-
-  /// Before 2.1 the GPU build had a name of its own, and since then the CPU build has.
-  [[nodiscard]] package tensorflow() const {
-    const std::string pin = "==" + release_;
-    if (options_.cpu_only) return pip((is_before(2, 1) ? "tensorflow" : "tensorflow-cpu") + pin);
-    if (row_.channel == "extra") return pip_with_wheels("tensorflow[and-cuda]" + pin);
-    return pip((is_before(2, 1) ? "tensorflow-gpu" : "tensorflow") + pin);
-  }
-
-  [[nodiscard]] package paddle() const {
-    if (options_.cpu_only) return pip("paddlepaddle==" + release_);
-    const std::size_t colon = row_.channel.find(':');
-    const std::string suffix(row_.channel.substr(0, colon));
-    const std::string whole = suffix == "plain" ? release_ : release_ + '.' + suffix;
-    std::string source;
-    if (colon != std::string_view::npos) {
-      source = " -i " +
-               (paddle_site + ("packages/stable/" + std::string(row_.channel.substr(colon + 1)))) +
-               '/';
-    } else if (suffix != "plain" && !is_before(2, 0)) {
-      source = std::string(" -f ") + paddle_site +
-               (is_before(2, 1)    ? "whl/mkl/"
-                : options_.windows ? "whl/windows/mkl/avx/"
-                                   : "whl/linux/mkl/avx/") +
-               "stable.html";
-    }
-    package made = pip("paddlepaddle-gpu==" + whole, source);
-    made.build.version = whole;
-    return made;
-  }
-
-  [[nodiscard]] package jax() const {
-    if (options_.cpu_only) return pip("jax==" + release_);
-    return pip_with_wheels("jax[cuda" + row_.cuda.text() + "]==" + release_);
-  }
-
-  [[nodiscard]] package onnxruntime() const {
-    const std::string pin = "==" + release_ + ".*";
-    if (options_.cpu_only) return pip("onnxruntime" + pin);
-    if (row_.channel == "extra") return pip_with_wheels("onnxruntime-gpu[cuda,cudnn]" + pin);
-    return pip("onnxruntime-gpu" + pin);
-  }
-
-  const framework& kind_;
-  const release_row& row_;
-  package_options options_;
-  std::string release_;
-};
+  if (!made) return made;
+  build_facts& build = made->build;
+  build.name = kind.name;
+  if (build.version.empty()) build.version = row.name;
+  build.cuda = options.cpu_only ? "none" : row.cuda.text();
+  if (row.channel == channel::extra && !options.cpu_only) build.bundles_cuda = true;
+  return made;
+}
 
 }  // namespace detail
 REINS_NAMESPACE_END

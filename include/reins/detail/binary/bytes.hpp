@@ -1,5 +1,8 @@
-// What the parsers of binaries share. They take any `Bytes` with binary_file's size, read and
-// expect, and trust nothing in them: a damaged file gives fewer facts, in bounded time and memory.
+// Helpers for the parsers of binary files.
+//
+// The parsers are templates on `Bytes`, which is binary_file or a test's buffer with the same
+// size(), read() and expect(). They do not trust the contents: a damaged file yields fewer facts,
+// in bounded time and memory.
 #pragma once
 
 #include <cstddef>
@@ -17,7 +20,7 @@ struct file_range {
   std::uint64_t size = 0;
 };
 
-/// The little-endian number of `width` bytes at `offset`, or 0 if it is not all there.
+/// The little-endian number of `width` bytes at `offset`, or 0 if it runs past the end.
 inline std::uint64_t number_at(std::string_view bytes, std::size_t offset, std::size_t width) {
   if (offset > bytes.size() || width > bytes.size() - offset) return 0;
   std::uint64_t value = 0;
@@ -32,7 +35,7 @@ inline std::string_view text_at(std::string_view bytes, std::uint64_t offset) {
   return bytes.substr(0, bytes.find('\0'));
 }
 
-/// What follows the first `marker`, or nothing.
+/// The text after the first `marker`, or empty if there is no marker.
 inline std::string_view text_after(std::string_view text, std::string_view marker) {
   const std::size_t at = text.find(marker);
   return at == std::string_view::npos ? std::string_view() : text.substr(at + marker.size());

@@ -1,6 +1,7 @@
-// Parses a 64-bit little-endian ELF file, which is what CUDA runs with on every Linux.
+// Parses a 64-bit little-endian ELF file, the only kind that CUDA supports on Linux.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -14,17 +15,17 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// What a file tells the loader.
+/// The architecture and dynamic section of a file: what the loader needs to find its libraries.
 struct elf_links {
-  std::uint64_t machine = 0;  ///< 0 if it is no such file.
+  std::uint64_t machine = 0;  ///< e_machine, or 0 if the file is not valid.
   std::string soname{};
   std::vector<std::string> needed{};
-  std::optional<std::string> rpath{};  ///< No value beside a RUNPATH, which overrides it.
+  std::optional<std::string> rpath{};  ///< No value if there is a RUNPATH, which overrides it.
   std::optional<std::string> runpath{};
-  bool searches_system = true;
+  bool searches_system = true;  ///< False if it was linked with -z nodefaultlib.
 };
 
-/// Borrows `bytes`. The numbers in it are offsets into the structs of <elf.h>.
+/// `bytes` must outlive this object. The numeric offsets below are those of the structs in <elf.h>.
 template <class Bytes>
 class elf_file {
  public:
@@ -36,8 +37,14 @@ class elf_file {
   explicit operator bool() const { return !header_.empty(); }
 
   [[nodiscard]] elf_links links() const {
-    enum : std::uint64_t { needed = 1, soname = 14, rpath = 15, runpath = 29, flags = 0x6ffffffb };
-    constexpr std::uint64_t no_default_folders = 0x800;
+    enum : std::uint64_t {
+      dt_needed = 1,
+      dt_soname = 14,
+      dt_rpath = 15,
+      dt_runpath = 29,
+      dt_flags_1 = 0x6ffffffb
+    };
+    constexpr std::uint64_t df_1_nodeflib = 0x800;
     constexpr std::uint64_t longest_name = 512;
     constexpr std::uint64_t longest_list = 131072;
     elf_links found;
@@ -54,11 +61,11 @@ class elf_file {
     for (std::size_t at = 0; number_at(entries, at, 8) != 0; at += 16) {
       const std::uint64_t tag = number_at(entries, at, 8);
       const std::uint64_t value = number_at(entries, at + 8, 8);
-      if (tag == needed) found.needed.push_back(text(value, longest_name));
-      if (tag == soname) found.soname = text(value, longest_name);
-      if (tag == rpath && !found.rpath) found.rpath = text(value, longest_list);
-      if (tag == runpath && !found.runpath) found.runpath = text(value, longest_list);
-      if (tag == flags) found.searches_system = (value & no_default_folders) == 0;
+      if (tag == dt_needed) found.needed.push_back(text(value, longest_name));
+      if (tag == dt_soname) found.soname = text(value, longest_name);
+      if (tag == dt_rpath && !found.rpath) found.rpath = text(value, longest_list);
+      if (tag == dt_runpath && !found.runpath) found.runpath = text(value, longest_list);
+      if (tag == dt_flags_1) found.searches_system = (value & df_1_nodeflib) == 0;
     }
     if (found.runpath) found.rpath.reset();
     std::optional<std::string>& folders = found.runpath ? found.runpath : found.rpath;
@@ -66,10 +73,10 @@ class elf_file {
     return found;
   }
 
-  /// Empty if there is none of that name, or if its bytes are not in the file.
+  /// The range of a section, or an empty one if it is absent or has no bytes in the file.
   [[nodiscard]] file_range section(std::string_view name) const {
     constexpr std::size_t entry_size = 64;
-    constexpr std::uint64_t takes_no_room = 8;
+    constexpr std::uint64_t sht_nobits = 8;
     const std::string table =
         bytes_.read(number_at(header_, 40, 8), number_at(header_, 60, 2) * entry_size);
     const auto range = [&](std::size_t at) {
@@ -78,17 +85,17 @@ class elf_file {
     const std::string names = contents(range(number_at(header_, 62, 2) * entry_size));
     for (std::size_t at = 0; at + entry_size <= table.size(); at += entry_size) {
       if (!is_named(names, number_at(table, at, 4), name)) continue;
-      return number_at(table, at + 4, 4) == takes_no_room ? file_range{} : range(at);
+      return number_at(table, at + 4, 4) == sht_nobits ? file_range{} : range(at);
     }
     return {};
   }
 
-  /// The names of all that it imports and exports, each ended by a null byte.
+  /// The dynamic string table: the names of all imports and exports, each ended by a null byte.
   [[nodiscard]] std::string symbol_names() const {
     return contents(dynamic_names(dynamic_entries()));
   }
 
-  /// The first bytes of an exported constant, or nothing.
+  /// The first `count` bytes of an exported constant, or empty if it is not exported.
   [[nodiscard]] std::string exported(std::string_view name, std::uint64_t count) const {
     constexpr std::size_t entry_size = 24;
     const std::string names = symbol_names();
@@ -104,7 +111,8 @@ class elf_file {
  private:
   static constexpr std::size_t segment_size = 56;
 
-  /// TensorFlow's RUNPATH has hundreds of entries, for a few dozen folders.
+  /// Removes repeated folders from a search path. TensorFlow's RUNPATH has hundreds of entries for
+  /// a few dozen folders.
   static std::string without_repeats(std::string_view folders) {
     constexpr std::size_t longest = 65536;
     std::string kept = ":";
@@ -123,21 +131,20 @@ class elf_file {
 
   [[nodiscard]] file_range within_file(file_range range) const {
     if (range.offset >= bytes_.size()) return {};
-    const std::uint64_t rest = bytes_.size() - range.offset;
-    return {range.offset, range.size < rest ? range.size : rest};
+    return {range.offset, (std::min)(range.size, bytes_.size() - range.offset)};
   }
 
   [[nodiscard]] std::string contents(file_range table) const {
     constexpr std::uint64_t largest = std::uint64_t{64} << 20U;
-    return bytes_.read(table.offset, table.size < largest ? table.size : largest);
+    return bytes_.read(table.offset, (std::min)(table.size, largest));
   }
 
-  /// The end of the file if nothing is loaded at `address`.
+  /// The file offset of a virtual address, or the file's size if no segment maps that address.
   [[nodiscard]] std::uint64_t offset_of(std::uint64_t address) const {
-    constexpr std::uint64_t loaded = 1;
+    constexpr std::uint64_t pt_load = 1;
     for (std::size_t at = 0; at < segments_.size(); at += segment_size) {
       const std::uint64_t start = number_at(segments_, at + 16, 8);
-      if (number_at(segments_, at, 4) == loaded && address >= start &&
+      if (number_at(segments_, at, 4) == pt_load && address >= start &&
           address - start < number_at(segments_, at + 32, 8)) {
         return number_at(segments_, at + 8, 8) + (address - start);
       }
@@ -146,23 +153,23 @@ class elf_file {
   }
 
   [[nodiscard]] std::string dynamic_entries() const {
-    constexpr std::uint64_t dynamic = 2;
-    constexpr std::uint64_t largest = 16384;  // A thousand libraries.
+    constexpr std::uint64_t pt_dynamic = 2;
+    constexpr std::uint64_t largest = 16384;  // Room for a thousand entries.
     for (std::size_t at = 0; at < segments_.size(); at += segment_size) {
-      if (number_at(segments_, at, 4) != dynamic) continue;
+      if (number_at(segments_, at, 4) != pt_dynamic) continue;
       const std::uint64_t size = number_at(segments_, at + 32, 8);
-      return bytes_.read(number_at(segments_, at + 8, 8), size < largest ? size : largest);
+      return bytes_.read(number_at(segments_, at + 8, 8), (std::min)(size, largest));
     }
     return {};
   }
 
   [[nodiscard]] file_range dynamic_names(std::string_view entries) const {
-    enum : std::uint64_t { names_address = 5, names_size = 10 };
+    enum : std::uint64_t { dt_strtab = 5, dt_strsz = 10 };
     std::uint64_t address = 0;
     std::uint64_t size = 0;
     for (std::size_t at = 0; number_at(entries, at, 8) != 0; at += 16) {
-      if (number_at(entries, at, 8) == names_address) address = number_at(entries, at + 8, 8);
-      if (number_at(entries, at, 8) == names_size) size = number_at(entries, at + 8, 8);
+      if (number_at(entries, at, 8) == dt_strtab) address = number_at(entries, at + 8, 8);
+      if (number_at(entries, at, 8) == dt_strsz) size = number_at(entries, at + 8, 8);
     }
     return within_file({offset_of(address), size});
   }

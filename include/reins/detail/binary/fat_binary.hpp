@@ -1,10 +1,14 @@
-// Parses the GPU code that nvcc embeds: a module for each source file, with an entry for each
+// Parses the GPU code that nvcc embeds: one module per source file, with one entry per
 // architecture. NVIDIA does not publish the layout, so the tests compare with nvcc's output.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <string>
+#include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "../core/text.hpp"
@@ -17,61 +21,68 @@ namespace detail {
 
 /// The architectures that a file as a whole was built for, and the compiler's version.
 ///
-/// A framework's modules differ. Some are fast paths for one GPU, which it calls only there, and
-/// the union would promise that GPU every kernel. Some leave out old GPUs, and the intersection is
-/// often empty. So modules with no kernel are set aside, then those that hold only code with an a
-/// or f suffix, if others remain. An architecture counts if a quarter of the rest have it.
+/// A framework's modules differ. Some are fast paths for one GPU, so the union of their
+/// architectures would claim too much. Others leave out old GPUs, so the intersection is often
+/// empty. Therefore modules with no kernel are ignored, and so are modules that hold only code with
+/// an a or f suffix, unless no others remain. An architecture counts if a quarter of the remaining
+/// modules have it.
 template <class Bytes>
 class fat_binary {
  public:
   fat_binary(const Bytes& bytes, file_range section) : bytes_(bytes) {
-    // The entries of a module form a chain. Following all chains in step lets a disk work on many.
-    std::vector<cursor> modules = sample_modules(section);
-    for (std::size_t step = 0, open = 1; step < most_entries && open > 0; ++step) {
-      open = 0;
-      for (cursor& each : modules) {
+    // A module's entries form a chain, which must be read in order. Advancing all chains together
+    // lets the disk read ahead for many at once.
+    std::vector<fatbin_module> modules = sample_modules(section);
+    for (std::size_t step = 0; step < max_entries; ++step) {
+      for (fatbin_module& each : modules) {
         if (each.next >= each.end) continue;
         read_entry(each);
         if (each.next < each.end) bytes_.expect(each.next);
-        ++open;
       }
     }
-    choose(modules);
+    choose_architectures(modules);
   }
 
-  /// Machine code and then PTX, each from the oldest: "sm_75", "sm_90a", "compute_90".
+  /// Machine code first and then PTX, each in ascending order: "sm_75", "sm_90a", "compute_90".
   [[nodiscard]] const std::vector<std::string>& architectures() const { return architectures_; }
 
-  /// The newest CUDA that left its mark. Compressed machine code shows none.
+  /// The newest CUDA that compiled any of the machine code. Compressed machine code does not show
+  /// it, so the version of the PTX is the fallback.
   [[nodiscard]] version compiler() const { return compiler_ ? compiler_ : ptx_compiler_; }
 
  private:
-  static constexpr std::size_t most_modules = 100000;
+  static constexpr std::size_t max_modules = 100000;
   static constexpr std::size_t sample_size = 128;
-  static constexpr std::size_t most_entries = 64;
+  static constexpr std::size_t max_entries = 64;
 
-  // A target is a number that sorts as architectures() does.
-  static constexpr std::uint64_t suffixes = 3;
-  static constexpr std::uint64_t architecture_limit = 1000;
-  static constexpr std::uint64_t first_ptx = architecture_limit * suffixes;
+  struct target {
+    bool is_ptx;
+    std::uint64_t architecture;  ///< 75 for sm_75.
+    std::string_view suffix;     ///< "", "a" or "f".
 
-  struct cursor {
-    std::uint64_t next = 0;
-    std::uint64_t end = 0;
-    std::vector<std::uint64_t> targets{};
-    bool may_have_kernels = false;
-    bool general = false;
+    bool operator<(const target& other) const {
+      return std::tie(is_ptx, architecture, suffix) <
+             std::tie(other.is_ptx, other.architecture, other.suffix);
+    }
   };
 
-  /// Evenly spread, which bounds the reads in a library of any size.
-  [[nodiscard]] std::vector<cursor> sample_modules(file_range section) const {
+  struct fatbin_module {
+    std::uint64_t next = 0;  ///< The offset of the first entry that has not been read.
+    std::uint64_t end = 0;
+    std::vector<target> targets{};
+    bool may_have_kernels = false;
+    bool has_generic_code = false;  ///< Some target has no suffix.
+  };
+
+  /// At most sample_size modules, evenly spread, which bounds the reads in a large library.
+  [[nodiscard]] std::vector<fatbin_module> sample_modules(file_range section) const {
     constexpr std::uint64_t magic = 0xba55ed50;
     constexpr std::uint64_t header_size = 16;
     constexpr std::uint64_t alignment = 8;
     const std::uint64_t end = section.offset + section.size;
     std::vector<file_range> all;
     std::uint64_t at = section.offset;
-    for (std::size_t tries = 0; tries < most_modules && at + header_size <= end; ++tries) {
+    for (std::size_t tries = 0; tries < max_modules && at + header_size <= end; ++tries) {
       const std::string header = bytes_.read(at, header_size);
       const std::uint64_t size = number_at(header, 8, 8);
       if (number_at(header, 0, 4) != magic) {
@@ -82,8 +93,8 @@ class fat_binary {
       all.push_back({at + header_size, size});
       at += header_size + size;
     }
-    const std::size_t count = all.size() < sample_size ? all.size() : sample_size;
-    std::vector<cursor> sample(count);
+    const std::size_t count = (std::min)(all.size(), sample_size);
+    std::vector<fatbin_module> sample(count);
     for (std::size_t i = 0; i < count; ++i) {
       const file_range chosen = all[i * all.size() / count];
       sample[i].next = chosen.offset;
@@ -92,15 +103,15 @@ class fat_binary {
     return sample;
   }
 
-  void read_entry(cursor& owner) {
+  void read_entry(fatbin_module& owner) {
     enum : std::uint64_t { ptx = 1, machine_code = 2 };
-    constexpr std::uint64_t least_header = 48;
+    constexpr std::uint64_t min_header = 48;
     constexpr std::uint64_t a_flag = 0x100000;
     constexpr std::uint64_t f_flag = 0x200000;
-    const std::string header = bytes_.read(owner.next, least_header);
+    const std::string header = bytes_.read(owner.next, min_header);
     const std::uint64_t header_size = number_at(header, 4, 4);
     const file_range code{owner.next + header_size, number_at(header, 8, 8)};
-    if (header_size < least_header || code.offset > owner.end ||
+    if (header_size < min_header || code.offset > owner.end ||
         code.size > owner.end - code.offset) {
       owner.next = owner.end;
       return;
@@ -110,32 +121,33 @@ class fat_binary {
     const std::uint64_t kind = number_at(header, 0, 2);
     const std::uint64_t architecture = number_at(header, 28, 4);
     if (kind != ptx && kind != machine_code) return;
-    if (architecture < 10 || architecture >= architecture_limit) return;
+    if (architecture < 10 || architecture > 999) return;
     const std::uint64_t flags = number_at(header, 40, 8);
-    const std::uint64_t suffix = (flags & a_flag) != 0 ? 1 : (flags & f_flag) != 0 ? 2 : 0;
-    owner.targets.push_back((kind == ptx ? first_ptx : 0) + architecture * suffixes + suffix);
-    owner.general = owner.general || suffix == 0;
-    if (kind == ptx) note_ptx(number_at(header, 26, 2), number_at(header, 24, 2));
+    const std::string_view suffix = (flags & a_flag) != 0 ? "a" : (flags & f_flag) != 0 ? "f" : "";
+    owner.targets.push_back({kind == ptx, architecture, suffix});
+    if (suffix.empty()) owner.has_generic_code = true;
+    if (kind == ptx) record_ptx_version(number_at(header, 26, 2), number_at(header, 24, 2));
     const bool compressed = number_at(header, 16, 4) != 0;
     if (kind == ptx || compressed || may_hold_kernels(code)) owner.may_have_kernels = true;
   }
 
-  /// Linking with nvcc adds a module with no kernel, for an architecture of the link's own.
+  /// Whether a cubin may have a kernel. Linking with nvcc adds a cubin with none, for an
+  /// architecture that the sources may not have. Also records the cubin's compiler.
   bool may_hold_kernels(file_range code) {
-    constexpr std::uint64_t most_to_search = 8192;
-    const std::string start =
-        bytes_.read(code.offset, code.size <= most_to_search ? code.size : 64);
+    constexpr std::uint64_t max_searched = 8192;
+    const std::string start = bytes_.read(code.offset, code.size <= max_searched ? code.size : 64);
     if (!starts_with(start, "\177ELF")) return true;
-    // Up to its seventh ABI, a cubin has the release in e_version. Later ones have it in a note.
+    // Up to ABI version 7, a cubin has CUDA's release in e_version. Later ones have it in a note.
     const auto release = static_cast<int>(number_at(start, 20, 2));
     keep_newer(compiler_, number_at(start, 8, 1) <= 7 && release >= 50 && release < 200
                               ? version_from_tenths(release)
                               : version(text_after(start, "compilation tools, release ")).first(2));
-    return code.size > most_to_search || contains(start, ".text.");
+    return code.size > max_searched || contains(start, ".text.");
   }
 
-  /// The oldest CUDA that writes this version of PTX, from the release history in NVIDIA's PTX ISA.
-  void note_ptx(std::uint64_t first, std::uint64_t second) {
+  /// Records the oldest CUDA that writes PTX `first`.`second`, by the release history in NVIDIA's
+  /// PTX ISA.
+  void record_ptx_version(std::uint64_t first, std::uint64_t second) {
     if (first < 5 || first > 99 || second > 9) return;
     const int step = static_cast<int>(second);
     version release(static_cast<int>(first) + 4, first == 8 && step >= 6 ? step + 1 : step);
@@ -148,26 +160,25 @@ class fat_binary {
     if (!kept || seen.is_after(kept)) kept = seen;
   }
 
-  void choose(const std::vector<cursor>& modules) {
-    const auto rank = [](const cursor& each) {
-      return each.targets.empty() || !each.may_have_kernels ? 0 : each.general ? 2 : 1;
+  void choose_architectures(const std::vector<fatbin_module>& modules) {
+    const auto has_kernels = [](const fatbin_module& each) {
+      return !each.targets.empty() && each.may_have_kernels;
     };
-    int best = 1;
-    for (const cursor& each : modules) best = rank(each) > best ? rank(each) : best;
+    const bool any_generic = std::any_of(modules.begin(), modules.end(), [&](const auto& each) {
+      return has_kernels(each) && each.has_generic_code;
+    });
 
-    std::size_t voters = 0;
-    std::vector<std::uint64_t> votes(2 * first_ptx);
-    for (const cursor& each : modules) {
-      if (rank(each) != best) continue;
-      ++voters;
-      for (const std::uint64_t target : each.targets) ++votes[target];
+    std::size_t counted_modules = 0;
+    std::map<target, std::size_t> counts;
+    for (const fatbin_module& each : modules) {
+      if (!has_kernels(each) || (any_generic && !each.has_generic_code)) continue;
+      ++counted_modules;
+      for (const target& code : each.targets) ++counts[code];
     }
-    for (std::uint64_t target = 0; target < votes.size(); ++target) {
-      if (votes[target] == 0 || votes[target] * 4 < voters) continue;
-      constexpr const char* endings[suffixes] = {"", "a", "f"};
-      architectures_.push_back((target < first_ptx ? "sm_" : "compute_") +
-                               std::to_string(target % first_ptx / suffixes) +
-                               endings[target % suffixes]);
+    for (const auto& [code, count] : counts) {
+      if (count * 4 < counted_modules) continue;
+      architectures_.push_back((code.is_ptx ? "compute_" : "sm_") +
+                               std::to_string(code.architecture) + std::string(code.suffix));
     }
   }
 

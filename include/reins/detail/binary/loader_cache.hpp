@@ -12,12 +12,12 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// The files that `cache` lists as `name`, for any machine, in its order. Variants for particular
-/// CPUs are left out.
+/// The paths that `cache` lists for the library `name`, in its order and for every architecture.
+/// Entries for particular CPUs (hwcaps) are left out.
 inline std::vector<std::string> cached_libraries(std::string_view cache, std::string_view name) {
   constexpr std::size_t header_size = 48;
   constexpr std::size_t entry_size = 24;
-  constexpr std::size_t most_paths = 16;
+  constexpr std::size_t max_paths = 16;
   std::vector<std::string> paths;
   // Before glibc 2.32, a table in an older format comes first.
   const std::size_t start = cache.find("glibc-ld.so.cache1.1");
@@ -30,7 +30,7 @@ inline std::vector<std::string> cached_libraries(std::string_view cache, std::st
     if (key >= cache.size() || text_at(cache.substr(key, name.size() + 1), 0) != name) continue;
     if (number_at(cache, at + 16, 8) != 0) continue;
     paths.emplace_back(text_at(cache, number_at(cache, at + 8, 4)));
-    if (paths.size() == most_paths) break;
+    if (paths.size() == max_paths) break;
   }
   return paths;
 }

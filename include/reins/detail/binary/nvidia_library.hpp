@@ -1,8 +1,9 @@
-// Which libraries are NVIDIA's, and the version of one, without loading it.
+// Recognises NVIDIA's libraries, and finds the version of one without loading it.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,12 +18,12 @@ REINS_NAMESPACE_BEGIN
 namespace detail {
 
 struct nvidia_library {
-  const char* prefix;
-  const char* header = nullptr;  ///< It defines the version, as `macro` + MAJOR, MINOR and PATCH.
-  const char* macro = nullptr;
+  const char* prefix;            ///< The start of the file's name.
+  const char* header = nullptr;  ///< The header that defines its version, if any.
+  const char* macro = nullptr;   ///< The start of that header's MAJOR, MINOR and PATCH macros.
 };
 
-/// The first that matches counts. The driver's own libraries are not among them.
+/// The first row whose prefix matches is used. The driver's libraries are not listed.
 inline constexpr nvidia_library nvidia_libraries[] = {
     {"libcudart", "cuda_runtime_api.h"},
     {"libcudnn", "cudnn_version.h", "CUDNN_"},
@@ -45,7 +46,7 @@ inline constexpr nvidia_library nvidia_libraries[] = {
     {"libnvToolsExt"},
 };
 
-/// Null if the file's name is not one of NVIDIA's.
+/// The row for a file's name, or null if the library is not NVIDIA's.
 inline const nvidia_library* nvidia_library_named(std::string_view name) {
   for (const nvidia_library& each : nvidia_libraries) {
     if (starts_with(name, each.prefix)) return &each;
@@ -53,42 +54,44 @@ inline const nvidia_library* nvidia_library_named(std::string_view name) {
   return nullptr;
 }
 
-/// 8.0.3 of "libcudnn.so.8.0.3".
+/// 8.0.3 for "libcudnn.so.8.0.3".
 inline version version_in_file_name(std::string_view name) {
   return version(text_after(name, ".so."));
 }
 
-/// The number that a header gives `macro`, or -1.
-inline std::int64_t macro_number(std::string_view header, std::string_view macro) {
+/// The number that `header` defines `macro` as, if it does.
+inline std::optional<std::int64_t> macro_number(std::string_view header, std::string_view macro) {
   for (std::size_t at = header.find(macro); at != std::string_view::npos;
        at = header.find(macro, at + 1)) {
     const std::string_view rest = header.substr(header.rfind('\n', at) + 1);
     const std::string_view line = trim(rest.substr(0, rest.find('\n')));
     const std::vector<std::string_view> words = split(line, "# \t/");
     if (!starts_with(line, "#") || words.size() < 3) continue;
-    if (words[0] == "define" && words[1] == macro) return parse_integer(words[2]).value_or(-1);
+    if (words[0] == "define" && words[1] == macro) return parse_integer(words[2]);
   }
-  return -1;
+  return std::nullopt;
 }
 
-/// From `prefix` + MAJOR, MINOR, and PATCH or PATCHLEVEL, as far as `header` defines them.
+/// The version in the macros `prefix` + MAJOR, MINOR, and PATCH or PATCHLEVEL, as far as `header`
+/// defines them.
 inline version version_in_macros(std::string_view header, const std::string& prefix) {
   std::string text;
   for (const char* const part : {"MAJOR", "MINOR", "PATCH"}) {
-    std::int64_t number = macro_number(header, prefix + part);
-    if (number < 0) number = macro_number(header, prefix + part + "LEVEL");
-    if (number < 0) break;
-    text += std::to_string(number) + '.';
+    std::optional<std::int64_t> number = macro_number(header, prefix + part);
+    if (!number) number = macro_number(header, prefix + part + "LEVEL");
+    if (!number) break;
+    text += std::to_string(*number) + '.';
   }
   return version(text);
 }
 
 inline version version_in_header(std::string_view header, const nvidia_library& kind) {
   if (kind.macro != nullptr) return version_in_macros(header, kind.macro);
-  return version(cuda_number_text(macro_number(header, "CUDART_VERSION")));
+  return version(cuda_number_text(macro_number(header, "CUDART_VERSION").value_or(0)));
 }
 
-/// From version 8, libcudnn only forwards to its parts, which export the version as three bytes.
+/// From cuDNN 8, libcudnn only forwards to sub-libraries, which export the version as three bytes.
+/// `first` is the major version.
 inline version cudnn_version_in(const std::string& folder, int first) {
   const std::string part = first == 8 ? "cudnn_ops_infer" : "cudnn_graph";
   const binary_file file(folder + "/lib" + part + ".so." + std::to_string(first));
@@ -97,22 +100,24 @@ inline version cudnn_version_in(const std::string& folder, int first) {
   return version(field(2) + '.' + field(1) + '.' + field(0));
 }
 
-/// nvJitLink exports its functions once for each release up to its own.
+/// nvJitLink exports each function once for every release up to its own, with the release in the
+/// name. `first` is the major version.
 inline version jit_link_version_of(const std::string& path, int first) {
   const binary_file file(path);
   const std::string names = elf_file(file).symbol_names();
   const std::string marker = "__nvJitLinkCreate_" + std::to_string(first) + '_';
-  int newest = -1;
+  version newest;
   for (std::string_view rest = text_after(names, marker); !rest.empty();
        rest = text_after(rest, marker)) {
-    const int release = version(rest.substr(0, 4))[0];
-    if (release > newest) newest = release;
+    const version release(first, version(rest.substr(0, 4))[0]);
+    if (!newest || release.is_after(newest)) newest = release;
   }
-  return newest < 0 ? version() : version(first, newest);
+  return newest;
 }
 
-/// Copying a library without its links leaves the full name on a twin beside it. NVRTC's companion
-/// always has the release in its name.
+/// The version in the name of a file beside `path`. Where symbolic links were copied as files, that
+/// is a copy of the same size with the full version. For NVRTC it is libnvrtc-builtins, whose name
+/// always has the release. Unknown if two such files disagree.
 inline version version_of_neighbour(const std::string& path) {
   const std::string name = file_name_of(path);
   const bool is_nvrtc = starts_with(name, "libnvrtc.so");
@@ -128,10 +133,11 @@ inline version version_of_neighbour(const std::string& path) {
   return found;
 }
 
-/// As exact as the files tell: wheels keep only the first number in a library's name. What the
-/// library itself shows comes before its header, which may be another release's.
+/// The most exact version that the files show for a library. Wheels keep only the major version in
+/// its name, so its contents and its neighbours are read too. Its header comes last, because that
+/// may belong to another release.
 inline std::string nvidia_library_version(const std::string& link) {
-  constexpr std::uint64_t start_of_header = 32768;
+  constexpr std::uint64_t max_header_bytes = 32768;
   if (link.empty()) return {};
   const std::string path = followed_path(link);
   const std::string name = file_name_of(path);
@@ -155,10 +161,10 @@ inline std::string nvidia_library_version(const std::string& link) {
   const nvidia_library* const kind = nvidia_library_named(name);
   if (!refines(found) && kind != nullptr && kind->header != nullptr) {
     const binary_file header(folder_of(path) + "/../include/" + kind->header);
-    found = version_in_header(header.read(0, start_of_header), *kind);
+    found = version_in_header(header.read(0, max_header_bytes), *kind);
   }
   if (refines(found)) return found.text();
-  return named[0] > 0 ? named.text() : "";  // libcufile.so.0 is release 1.
+  return named[0] > 0 ? named.text() : "";  // The 0 of libcufile.so.0 is not its release.
 }
 
 }  // namespace detail

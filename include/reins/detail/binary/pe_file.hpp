@@ -12,7 +12,7 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// The numbers in it are offsets into the IMAGE_ structs of <winnt.h>.
+/// The numeric offsets below are those of the IMAGE_ structs in <winnt.h>.
 template <class Bytes>
 class pe_file {
  public:
@@ -28,7 +28,8 @@ class pe_file {
 
   explicit operator bool() const { return valid_; }
 
-  /// Empty if there is none. The linker keeps the first eight characters of a name.
+  /// The range of a section, or an empty one if it is absent. The linker cuts section names to
+  /// eight characters.
   [[nodiscard]] file_range section(std::string_view name) const {
     for (std::size_t at = 0; at + entry_size <= table_.size(); at += entry_size) {
       if (text_at(std::string_view(table_).substr(at, 8), 0) != name.substr(0, 8)) continue;

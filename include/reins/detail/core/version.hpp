@@ -6,49 +6,56 @@
 #include <string>
 #include <string_view>
 
-#include "text.hpp"
+#include "../../core/config.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// Up to four numbers. It has as many as were written, so "525" is a whole branch.
+/// Up to four numbers. A version with fewer fields stands for all that start so: "525" matches
+/// every driver of that branch. A version with no fields is unknown.
 class version {
  public:
   constexpr version() = default;
   constexpr explicit version(int first) : fields_{first}, count_(1) {}
   constexpr version(int first, int second) : fields_{first, second}, count_(2) {}
 
-  /// The numbers that `text` starts with: "2.6.0+cu124" is 2.6.0, "v12.x" is 12, and "none" has
-  /// none.
-  explicit version(std::string_view text) {
-    constexpr std::size_t most_digits = 8;
-    text = trim_value(text);
-    if (starts_with(text, "v") || starts_with(text, "V")) text.remove_prefix(1);
-    while (count_ < most_fields) {
-      const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
-      if (digits.empty() || digits.size() > most_digits) break;
-      widths_[count_] = static_cast<unsigned char>(digits.size());
-      fields_[count_++] = static_cast<int>(parse_integer(digits).value_or(0));
-      if (text.substr(digits.size(), 1) != ".") break;
-      text.remove_prefix(digits.size() + 1);
+  /// Reads the numbers at the start of `text`, after any blanks, quotes and "v". So "2.6.0+cu124"
+  /// is 2.6.0, "v12.x" is 12, and "none" is unknown.
+  constexpr explicit version(std::string_view text) {
+    std::size_t at = text.find_first_not_of(" \t\r\n\"'");
+    if (at < text.size() && (text[at] == 'v' || text[at] == 'V')) ++at;
+    while (count_ < max_fields) {
+      int value = 0;
+      unsigned char digits = 0;
+      for (; at < text.size() && text[at] >= '0' && text[at] <= '9'; ++at) {
+        if (++digits > max_digits) return;
+        value = value * 10 + (text[at] - '0');
+      }
+      if (digits == 0) return;
+      widths_[count_] = digits;
+      fields_[count_++] = value;
+      if (at == text.size() || text[at++] != '.') return;
     }
   }
 
-  /// Whether it is known.
-  explicit operator bool() const { return count_ > 0; }
+  /// Whether the version is known.
+  constexpr explicit operator bool() const { return count_ > 0; }
 
-  [[nodiscard]] std::size_t size() const { return count_; }
+  [[nodiscard]] constexpr std::size_t size() const { return count_; }
 
-  /// 0 past its end.
-  [[nodiscard]] int operator[](std::size_t i) const { return i < count_ ? fields_[i] : 0; }
+  /// Field `i`, or 0 if there are not that many.
+  [[nodiscard]] constexpr int operator[](std::size_t i) const {
+    return i < count_ ? fields_[i] : 0;
+  }
 
-  [[nodiscard]] version first(std::size_t count) const {
+  /// The version cut to at most `count` fields.
+  [[nodiscard]] constexpr version first(std::size_t count) const {
     version cut = *this;
     if (count < count_) cut.count_ = count;
     return cut;
   }
 
-  /// Only digits and points, with the zeros that were written.
+  /// Only digits and points. Leading zeros are kept, as in "550.163.01".
   [[nodiscard]] std::string text() const {
     std::string text;
     for (std::size_t i = 0; i < count_; ++i) {
@@ -60,37 +67,41 @@ class version {
     return text;
   }
 
-  /// Negative, 0 or positive, by the fields that both have.
-  [[nodiscard]] int compare(const version& other) const {
+  /// Negative, 0 or positive. Only the fields that both versions have are compared.
+  [[nodiscard]] constexpr int compare(const version& other) const {
     for (std::size_t i = 0; i < count_ && i < other.count_; ++i) {
       if (fields_[i] != other.fields_[i]) return fields_[i] < other.fields_[i] ? -1 : 1;
     }
     return 0;
   }
 
-  // Each is false where either is unknown, or has too few fields to tell.
-  [[nodiscard]] bool is_before(const version& other) const { return compare(other) < 0; }
-  [[nodiscard]] bool is_after(const version& other) const { return compare(other) > 0; }
+  // Both are false if either version is unknown, or has too few fields to decide.
+  [[nodiscard]] constexpr bool is_before(const version& other) const { return compare(other) < 0; }
+  [[nodiscard]] constexpr bool is_after(const version& other) const { return compare(other) > 0; }
 
-  /// Whether both are known, and nothing tells them apart.
-  [[nodiscard]] bool matches(const version& other) const {
+  /// Whether both versions are known, and agree in the fields that both have.
+  [[nodiscard]] constexpr bool matches(const version& other) const {
     return count_ > 0 && other.count_ > 0 && compare(other) == 0;
   }
 
  private:
-  static constexpr std::size_t most_fields = 4;
+  static constexpr std::size_t max_fields = 4;
+  static constexpr unsigned char max_digits = 8;
 
-  int fields_[most_fields] = {};
-  unsigned char widths_[most_fields] = {};
+  int fields_[max_fields] = {};
+  unsigned char widths_[max_fields] =
+      {};  ///< The number of digits that each field was written with.
   std::size_t count_ = 0;
 };
 
 /// 124, as in "cu124", is 12.4, and 75, as in "sm_75", is 7.5.
 constexpr version version_from_tenths(int tenths) { return {tenths / 10, tenths % 10}; }
 
-inline int tenths_of(const version& number) { return number[0] * 10 + number[1]; }
+/// The inverse of version_from_tenths.
+constexpr int tenths_of(const version& number) { return number[0] * 10 + number[1]; }
 
-/// 12040 is "12.4". Empty for what is no version.
+/// The text of a number such as CUDA_VERSION: 12040 is "12.4". Empty if the number is too small to
+/// be one.
 inline std::string cuda_number_text(std::int64_t number) {
   if (number < 1000) return {};
   return std::to_string(number / 1000) + '.' + std::to_string(number % 1000 / 10);

@@ -1,7 +1,9 @@
-// What a program was compiled against, by the macros of headers that it includes itself.
+// Finds what a program was compiled against, from the version macros of the CUDA, cuDNN and
+// LibTorch headers that the user's source files include.
 //
-// Those differ from one source file to the next, so no inline function or class may mention them.
-// They are turned into text instead, where an undefined macro is simply its own name.
+// Those macros differ between source files, so an inline function that used them would break the
+// one-definition rule. Instead, each source file turns them into a string with internal linkage,
+// and the linker gathers the strings. An undefined macro appears there as its own name.
 #pragma once
 
 #include <cstddef>
@@ -17,7 +19,7 @@
 #define REINS_DETAIL_QUOTE(...) #__VA_ARGS__
 #define REINS_DETAIL_FIELD(...) REINS_DETAIL_QUOTE(__VA_ARGS__) ";"
 
-// Not CUDA_VERSION: a program that has only cuda.h runs on drivers older than that header.
+// CUDA_VERSION is left out: a program that uses only cuda.h runs on drivers older than that header.
 #define REINS_DETAIL_MACROS               \
   REINS_DETAIL_FIELD(CUDART_VERSION)      \
   REINS_DETAIL_FIELD(CUDNN_MAJOR)         \
@@ -28,11 +30,6 @@
   REINS_DETAIL_FIELD(TORCH_VERSION_PATCH) \
   REINS_DETAIL_FIELD(__CUDA_ARCH_LIST__)
 
-/// The build_facts of the headers included so far, for
-/// `require_compatible{REINS_COMPILED_AGAINST}`. Headers that come before reins' own, in any source
-/// file, are seen without it.
-#define REINS_COMPILED_AGAINST (::reins::detail::build_from_macros(REINS_DETAIL_MACROS))
-
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
@@ -40,7 +37,7 @@ namespace detail {
 REINS_MODULE_NOTE static const char macros_of_this_file[] = REINS_DETAIL_MACROS;
 #endif
 
-/// `text` is REINS_DETAIL_MACROS.
+/// Parses the string that REINS_DETAIL_MACROS expands to.
 inline build_facts build_from_macros(std::string_view text) {
   enum : std::size_t { cuda_at, cudnn_at, libtorch_at = 4, architectures_at = 7 };
   const std::vector<std::string_view> fields = split(text, ";");
@@ -55,7 +52,7 @@ inline build_facts build_from_macros(std::string_view text) {
   build.cudnn = release(cudnn_at);
   build.version = release(libtorch_at);
   if (!build.version.empty()) build.name = "libtorch";
-  // The list does not tell machine code from PTX. -arch=sm_75 makes both.
+  // __CUDA_ARCH_LIST__ does not distinguish machine code from PTX, and -arch=sm_75 makes both.
   for (const std::string_view word : split(fields[architectures_at], ", ")) {
     const int number = version(word)[0] / 10;
     if (number == 0) continue;
@@ -65,7 +62,7 @@ inline build_facts build_from_macros(std::string_view text) {
   return build;
 }
 
-/// Gives `build` each fact of `other` that it lacks.
+/// Fills the unknown fields of `build` from `other`.
 inline void complete_build(build_facts& build, const build_facts& other) {
   if (build.name.empty()) build.name = other.name;
   if (build.version.empty()) build.version = other.version;
@@ -80,7 +77,8 @@ inline bool says_anything(const build_facts& build) {
          !build.architectures.empty();
 }
 
-/// Over every source file of the caller's program or shared library that includes this header.
+/// The merged facts of every source file that includes this header, in the caller's program or
+/// shared library.
 inline build_facts compiled_against() {
   build_facts build;
   for (const std::string_view note : split(module_notes(), {"\0", 1})) {

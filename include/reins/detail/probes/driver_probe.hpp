@@ -1,4 +1,4 @@
-// Asks the driver and NVML, each in a child, and puts their answers into a snapshot.
+// Queries the driver and NVML, each in a child with a deadline, and turns the answers into facts.
 #pragma once
 
 #include <chrono>
@@ -22,7 +22,8 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-// A child answers in lines of "key=value", each added as soon as it is known.
+// A child sends "key=value" lines, each as soon as the value is known, so that the earlier ones
+// survive a hang or a crash.
 
 inline std::string answer_line(std::string_view key, std::string_view value) {
   return std::string(key) + '=' + escape(value) + '\n';
@@ -34,7 +35,8 @@ inline std::optional<int> answer_number(std::string_view answer, std::string_vie
   return static_cast<int>(*number);
 }
 
-/// After its lines come `devices=`, and then enumerate_devices' text.
+/// Loads the driver, and starts CUDA unless `trial` is only to load. Calls `add(text)` with each
+/// line of the answer. The answer ends with "devices=" and the text of enumerate_devices().
 template <class Add>
 void try_driver(driver_trial trial, const Add& add) {
   const shared_library library = shared_library::open(cuda_driver_file);
@@ -50,6 +52,7 @@ void try_driver(driver_trial trial, const Add& add) {
   }
 }
 
+/// The lines of each GPU, with a form feed before each GPU. gpu_from_lines() reads one back.
 inline std::string gpu_lines(const std::vector<gpu_info>& gpus) {
   std::string lines;
   for (const gpu_info& gpu : gpus) {
@@ -91,62 +94,64 @@ inline gpu_info gpu_from_lines(std::string_view lines) {
   return gpu;
 }
 
-/// After its own lines come those of each GPU, with a form feed before each.
-inline void try_nvml(child_output& notes) {
+/// Starts NVML, and sends its error code, the driver's version and then gpu_lines().
+inline void try_nvml(child_output& output) {
   const nvml_session session;
-  notes.add(answer_line("error", std::to_string(session.start_error())) +
-            answer_line("version", session.driver_version()));
+  output.add(answer_line("error", std::to_string(session.start_error())) +
+             answer_line("version", session.driver_version()));
   gpu_list list;
   if (session.problem().empty()) list = list_gpus();
-  if (list.complete) notes.add(answer_line("complete", "1") + gpu_lines(list.gpus));
-  if (!list.complete && on_linux) notes.add(gpu_lines(kernel_module_gpus("")));
+  if (list.complete) output.add(answer_line("complete", "1") + gpu_lines(list.gpus));
+  if (!list.complete && on_linux) output.add(gpu_lines(kernel_module_gpus("")));
 }
 
 inline cuda_start start_from(child_state state) {
-  return state == child_state::hung       ? cuda_start::hung
-         : state == child_state::crashed  ? cuda_start::crashed
-         : state == child_state::answered ? cuda_start::returned
-                                          : cuda_start::unknown;
+  if (state == child_state::hung) return cuda_start::hung;
+  if (state == child_state::crashed) return cuda_start::crashed;
+  if (state == child_state::answered) return cuda_start::returned;
+  return cuda_start::unknown;
 }
 
 struct driver_answers {
-  std::string driver{};  ///< try_driver's.
+  std::string driver{};  ///< The lines from try_driver().
   child_state driver_state = child_state::not_run;
   std::optional<double> seconds{};
   bool loaded_before = false;  ///< The caller had loaded the driver already.
   bool masked = false;         ///< CUDA was started under a mask.
-  std::string nvml{};          ///< try_nvml's.
+  std::string nvml{};          ///< The lines from try_nvml().
   child_state nvml_state = child_state::not_run;
   double nvml_seconds = 0;
 };
 
-/// Where CUDA may be started. Only a program that has no other use for its process allows that.
+/// Where CUDA may be started. `child_or_here` allows this process on a system with no fork, and is
+/// only for a program that has no other use for CUDA.
 enum class start_in { child_only, child_or_here };
 
-/// The two run side by side, so that one still answers if the other hangs. Where there is no place
-/// to start CUDA, the driver is only loaded.
+/// Queries the driver and NVML in two children at once, so that one still answers if the other
+/// hangs. If `place` leaves nowhere to start CUDA, the driver is only loaded.
 inline driver_answers ask_driver(driver_trial trial, std::chrono::milliseconds deadline,
                                  start_in place = start_in::child_only) {
   driver_answers answers;
   answers.loaded_before = loaded_driver() != nullptr;
   const std::optional<std::string> mask = get_variable(mask_variable);
   answers.masked = mask.has_value();
-  watched_child lister([](child_output& notes) { try_nvml(notes); }, deadline);
+  watched_child nvml_child([](child_output& output) { try_nvml(output); }, deadline);
   if (started_driver() != nullptr) {
-    // A child could not start it again, and here nothing is left that could hang.
+    // CUDA has started in this process. A forked child could not start it again, and querying it
+    // here cannot hang.
     try_driver(trial, [&answers](const std::string& more) { answers.driver += more; });
     answers.driver_state = child_state::answered;
-    wait_for_children(lister);
+    wait_for_children(nvml_child);
   } else {
     if (!child_is_a_process && place == start_in::child_only) trial = driver_trial::load;
     answers.masked = answers.masked && trial != driver_trial::start_unmasked;
     watched_child driver(
-        [trial](child_output& notes) {
+        [trial](child_output& output) {
           if (trial == driver_trial::start_unmasked) write_variable(mask_variable, std::nullopt);
-          try_driver(trial, [&notes](const std::string& more) { notes.add(more); });
+          try_driver(trial, [&output](const std::string& more) { output.add(more); });
         },
         deadline);
-    wait_for_children(driver, lister);
+    wait_for_children(driver, nvml_child);
     if (!child_is_a_process && trial == driver_trial::start_unmasked) {
       write_variable(mask_variable, mask);
     }
@@ -154,13 +159,14 @@ inline driver_answers ask_driver(driver_trial trial, std::chrono::milliseconds d
     answers.driver_state = driver.state();
     answers.seconds = driver.seconds();
   }
-  answers.nvml = lister.text();
-  answers.nvml_state = lister.state();
-  answers.nvml_seconds = lister.seconds();
+  answers.nvml = nvml_child.text();
+  answers.nvml_state = nvml_child.state();
+  answers.nvml_seconds = nvml_child.seconds();
   return answers;
 }
 
-/// The lines of enumerate_devices, or none if CUDA did not return.
+/// The lines of enumerate_devices(): the error code, and then one for each GPU. Empty if CUDA did
+/// not return.
 inline std::vector<std::string_view> device_lines(const driver_answers& answers) {
   constexpr std::string_view key = "\ndevices=";
   const std::size_t at = answers.driver.find(key);
@@ -169,7 +175,7 @@ inline std::vector<std::string_view> device_lines(const driver_answers& answers)
 }
 
 inline driver_facts driver_from(const driver_answers& answers) {
-  constexpr int first_branch = 100;  // WSL's libcuda.so.1.1 is named for no release.
+  constexpr int first_branch = 100;  // The 1.1 of WSL's libcuda.so.1.1 is not a release.
   driver_facts facts;
   facts.version = line_after(answers.nvml, "version=");
   facts.nvml_error = answer_number(answers.nvml, "error=").value_or(0);
@@ -188,7 +194,7 @@ inline driver_facts driver_from(const driver_answers& answers) {
   if (facts.start == cuda_start::returned) {
     const std::vector<std::string_view> lines = device_lines(answers);
     const auto code = lines.empty() ? 0 : static_cast<int>(parse_integer(lines[0]).value_or(0));
-    // This is also the answer to any copy of a process that has tried to start CUDA.
+    // A forked child also gets this error if its parent had tried to start CUDA.
     const bool inherited = code == cu::not_initialized && answers.loaded_before;
     if (lines.empty() || inherited) {
       facts.start = cuda_start::unknown;
@@ -200,7 +206,7 @@ inline driver_facts driver_from(const driver_answers& answers) {
   return facts;
 }
 
-/// NVML's list, or else the kernel module's.
+/// The GPUs that NVML listed, or else those of the kernel module.
 inline gpu_list listed_gpus(const driver_answers& answers) {
   gpu_list list;
   list.complete = answer_number(answers.nvml, "complete=").has_value();
@@ -209,17 +215,17 @@ inline gpu_list listed_gpus(const driver_answers& answers) {
   return list;
 }
 
-/// Those that CUDA showed, in its order. `list` gains any that it lacks.
+/// The GPUs that CUDA enumerated, in its order. Adds to `list` any that are missing from it.
 inline std::vector<gpu_info> shown_gpus(const driver_answers& answers, gpu_list& list) {
   const std::vector<std::string_view> lines = device_lines(answers);
   std::vector<gpu_info> gpus;
   for (std::size_t i = 1; i < lines.size(); ++i) {
     const std::size_t position = place_device(lines[i], list);
     gpu_list alone;
-    const gpu_info& told = alone.gpus[place_device(lines[i], alone)];
+    const gpu_info& reported = alone.gpus[place_device(lines[i], alone)];
     gpu_info& gpu = list.gpus[position];
-    if (!gpu.capability) gpu.capability = told.capability;
-    if (gpu.name.empty()) gpu.name = told.name;
+    if (!gpu.capability) gpu.capability = reported.capability;
+    if (gpu.name.empty()) gpu.name = reported.name;
     gpus.push_back(gpu);
   }
   return gpus;
@@ -228,7 +234,7 @@ inline std::vector<gpu_info> shown_gpus(const driver_answers& answers, gpu_list&
 /// Sets `gpus` and `gpus_ordered` from the best source that answered.
 inline void fill_gpus(snapshot& machine, const driver_answers& answers, const std::string& root) {
   gpu_list list = listed_gpus(answers);
-  // CUDA's own list is better than the kernel module's, which has GPUs of other containers too.
+  // Prefer CUDA's list to the kernel module's, which includes the GPUs of other containers.
   if (!list.complete && !answers.masked && device_lines(answers).size() > 1) list.gpus.clear();
   const bool listed = list.complete || !list.gpus.empty();
   std::vector<gpu_info> gpus = shown_gpus(answers, list);
@@ -245,18 +251,19 @@ inline void fill_gpus(snapshot& machine, const driver_answers& answers, const st
     machine.gpus = list.gpus;
   } else if (gpus.empty() && on_linux) {
     machine.gpus = pci_gpus(root);
-    // The bus does not show every GPU, as under WSL, and the stub hides the driver that would.
+    // An empty bus proves nothing with the stub: it may hide a driver that has a GPU, as under WSL.
     if (machine.driver.stub == true && machine.gpus && machine.gpus->empty()) machine.gpus.reset();
   }
   machine.gpus_ordered = in_order || !machine.gpus || machine.gpus->size() < 2;
 }
 
-/// Where CUDA started under the mask, its answer takes the place of the mask and all that it hides.
+/// If CUDA started under the mask, replaces the snapshot's GPUs with the visible ones and drops the
+/// mask.
 inline void narrow_to_shown(snapshot& machine, const driver_answers& answers) {
   gpu_list list = listed_gpus(answers);
   std::vector<gpu_info> gpus = shown_gpus(answers, list);
   if (gpus.empty()) return;
-  for (gpu_info& gpu : gpus) gpu.mig.reset();  // To the program, an instance is a GPU.
+  for (gpu_info& gpu : gpus) gpu.mig.reset();  // A program sees a MIG instance as a GPU.
   machine.gpus = gpus;
   machine.gpus_ordered = true;
   machine.environment->mask.reset();

@@ -1,6 +1,9 @@
-// What Linux's own files tell without a working driver. `root` is empty for this machine.
+// Reads the driver, the GPUs and the container from Linux's own files, without a working driver.
+//
+// `root` is put before every path. It is empty for this machine, and a fixture's folder in tests.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,7 +18,7 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// The rest of the first line that starts with `key`, or nothing.
+/// The rest of the first line that starts with `key`, or empty if no line does.
 inline std::string line_after(std::string_view text, std::string_view key) {
   for (const std::string_view line : split(text, "\n")) {
     if (starts_with(line, key)) return std::string(trim(line.substr(key.size())));
@@ -28,15 +31,13 @@ inline std::vector<std::string> sorted_names(const std::string& folder,
                                              std::string_view prefix = "") {
   std::vector<std::string> names;
   for (const std::string& name : list_folder(folder)) {
-    if (name == "." || name == ".." || !starts_with(name, prefix)) continue;
-    auto place = names.begin();
-    while (place != names.end() && *place < name) ++place;
-    names.insert(place, name);
+    if (name != "." && name != ".." && starts_with(name, prefix)) names.push_back(name);
   }
+  std::sort(names.begin(), names.end());
   return names;
 }
 
-/// Empty if NVIDIA's kernel module is not loaded.
+/// The version of NVIDIA's kernel module, or empty if it is not loaded.
 inline std::string kernel_module_version(const std::string& root) {
   if (const version found(read_file(root + "/sys/module/nvidia/version").text); found) {
     return found.text();
@@ -50,6 +51,7 @@ inline std::string kernel_module_version(const std::string& root) {
   return {};
 }
 
+/// No value if there is no sign of a container and the cgroups of process 1 cannot be read.
 inline std::optional<bool> is_container(const std::string& root, const environment& variables) {
   for (const char* const mark :
        {"/.dockerenv", "/run/.containerenv", "/.singularity.d", "/run/systemd/container"}) {
@@ -66,7 +68,7 @@ inline std::optional<bool> is_container(const std::string& root, const environme
   return false;
 }
 
-/// Those that the kernel module has taken, in PCI order. Reading these files calls into the module,
+/// The GPUs that the kernel module drives, in PCI order. Reading these files calls into the module,
 /// so it can hang.
 inline std::vector<gpu_info> kernel_module_gpus(const std::string& root) {
   const std::string folder = root + "/proc/driver/nvidia/gpus/";
@@ -75,7 +77,7 @@ inline std::vector<gpu_info> kernel_module_gpus(const std::string& root) {
     const std::string text = read_file(folder + address + "/information").text;
     gpu_info gpu;
     gpu.pci_address = lower(address);
-    // A GPU that the module has not started may have neither.
+    // A GPU that the module has not started may have no name and no UUID.
     gpu.name = line_after(text, "Model:");
     if (gpu.name == "Unknown") gpu.name.clear();
     gpu.uuid = line_after(text, "GPU UUID:");
@@ -85,8 +87,9 @@ inline std::vector<gpu_info> kernel_module_gpus(const std::string& root) {
   return gpus;
 }
 
-/// NVIDIA's GPUs on the PCI bus, named by their ids, but for those set aside for virtual machines.
-/// No value where there is no bus to read, or a GPU need not be on it: under WSL and on Jetson.
+/// NVIDIA's GPUs on the PCI bus, named by their PCI ids, except those reserved for virtual
+/// machines. No value if the bus cannot be read, or on systems whose GPU is not on it: WSL and
+/// Jetson.
 inline std::optional<std::vector<gpu_info>> pci_gpus(const std::string& root) {
   const std::string folder = root + "/sys/bus/pci/devices/";
   const std::vector<std::string> addresses = sorted_names(folder);

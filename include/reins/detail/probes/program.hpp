@@ -1,12 +1,13 @@
-// The running program as a build: what it was compiled against, and what it has loaded.
+// Reads the running program's build: what it was compiled against, and what it has loaded.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
 
-#include "../../versions/binary.hpp"
 #include "../../versions/snapshot.hpp"
+#include "../binary/build_reader.hpp"
 #include "../core/text.hpp"
 #include "../core/version.hpp"
 #include "../os/libraries.hpp"
@@ -17,44 +18,37 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// A load_order of just the files that are loaded. The loader does not say why it took each, so
-/// that is worked out again, and is unknown where the result is another file.
-class loaded_order {
- public:
-  using object = load_order::object;
+/// This program and the libraries that it has loaded. The loader does not report why it picked each
+/// file, so its search is simulated. Where that leads to another file, the origin is unknown.
+inline std::vector<elf_object> loaded_objects() {
+  load_order simulated(own_executable());
+  const auto find = [&simulated](const std::string& name) {
+    const std::vector<elf_object>& all = simulated.objects();
+    const auto found = std::find_if(all.begin(), all.end(), [&](const elf_object& each) {
+      return file_name_of(each.name) == name;
+    });
+    return found == all.end() ? nullptr : &*found;
+  };
 
-  loaded_order() {
-    load_order worked_out(own_executable());
-    const std::vector<std::string> paths = loaded_files();
-    objects_.push_back(worked_out.objects()[0]);
-    for (const std::string& path : paths) {
-      const std::string name = file_name_of(path);
-      // Whether the driver has been loaded says nothing about the build.
-      if (starts_with(name, "libcuda.so") || starts_with(name, "libnvidia-")) continue;
-      if (named(worked_out, name) == nullptr) worked_out.open(path);
-      const object* const expected = named(worked_out, name);
-      if (expected == nullptr || (expected->path.empty() && !file_exists(path))) continue;
-      objects_.push_back(*expected);
-      if (path == expected->path || followed_path(path) == followed_path(expected->path)) continue;
-      objects_.back().path = path;
-      objects_.back().origin.clear();
+  std::vector<elf_object> objects{simulated.objects().front()};
+  for (const std::string& path : loaded_files()) {
+    const std::string name = file_name_of(path);
+    // Whether the driver has been loaded says nothing about the build.
+    if (starts_with(name, "libcuda.so") || starts_with(name, "libnvidia-")) continue;
+    if (find(name) == nullptr) simulated.open(path);
+    const elf_object* const expected = find(name);
+    if (expected == nullptr || (expected->path.empty() && !file_exists(path))) continue;
+    elf_object& object = objects.emplace_back(*expected);
+    if (path != object.path && followed_path(path) != followed_path(object.path)) {
+      object.path = path;
+      object.origin.clear();
     }
   }
+  return objects;
+}
 
-  [[nodiscard]] const std::vector<object>& objects() const { return objects_; }
-
- private:
-  static const object* named(const load_order& order, const std::string& name) {
-    for (const object& each : order.objects()) {
-      if (file_name_of(each.name) == name) return &each;
-    }
-    return nullptr;
-  }
-
-  std::vector<object> objects_;
-};
-
-/// By LibTorch's own word, for a build whose folder does not tell. Empty if it is too old to say.
+/// The version that the loaded LibTorch reports, for a build whose folder has no version file.
+/// Empty if that LibTorch is too old to report one.
 inline std::string loaded_libtorch_version() {
   constexpr const char* symbol = "aoti_torch_abi_version";
   for (const library& each : library::defining(symbol)) {
@@ -67,8 +61,8 @@ inline std::string loaded_libtorch_version() {
   return {};
 }
 
-/// What the files tell, made exact by the headers. LibTorch's kernels were built with its own CUDA,
-/// whichever headers the program saw.
+/// Refines what was read from the files with the versions of the headers. LibTorch's CUDA is kept,
+/// because its kernels were built with that one, whichever headers the program used.
 inline build_facts merge_builds(build_facts files, const build_facts& compiled) {
   const bool on_libtorch = files.name == "libtorch";
   if (on_libtorch && files.cuda == "none") return files;
@@ -82,15 +76,16 @@ inline build_facts merge_builds(build_facts files, const build_facts& compiled) 
   return files;
 }
 
-/// LibTorch's, if it is loaded, and otherwise the program's own.
+/// LibTorch's build if LibTorch is loaded, and otherwise the program's own.
 inline build_facts windows_program_build() {
   for (const std::string& path : loaded_files()) {
-    if (lower(file_name_of(path)) == "c10.dll") return windows_libtorch(path);
+    if (lower(file_name_of(path)) == "c10.dll") return read_windows_libtorch(path);
   }
-  return build_of_pe(own_executable());
+  return read_pe_build(own_executable());
 }
 
-/// Sets `build`, and on Linux `libraries`. A program with neither CUDA nor LibTorch has no build.
+/// Sets the snapshot's `build`, and on Linux its `libraries`. A program that uses neither CUDA nor
+/// LibTorch gets no build.
 inline void describe_program(snapshot& taken) {
   const build_facts compiled = compiled_against();
   const auto completed = [&compiled](const build_facts& files) {
@@ -101,12 +96,13 @@ inline void describe_program(snapshot& taken) {
   };
   build_facts build;
   if constexpr (on_linux) {
-    const loaded_order order;
-    build = completed(build_of(order));
-    taken.libraries = nvidia_libraries_in(order);
-    for (const auto& each : order.objects()) {
-      if (linked_name(each) != "libc10.so" || compiled.version.empty()) continue;
-      // The release of the headers is the one that the program came with.
+    const std::vector<elf_object> objects = loaded_objects();
+    build = completed(read_elf_build(objects));
+    taken.libraries = nvidia_libraries_in(objects);
+    for (const elf_object& each : objects) {
+      if (each.soname() != "libc10.so" || compiled.version.empty()) continue;
+      // The headers' release counts as the bundled one, so that another libc10 is seen as shadowing
+      // it.
       taken.libraries.push_back({"libc10.so", version(build.version).text(), each.origin,
                                  compiled.version, followed_path(each.path)});
     }

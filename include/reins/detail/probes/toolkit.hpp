@@ -1,8 +1,9 @@
-// The system's CUDA toolkit and cuDNN, from their files alone. `root` is empty for this machine.
+// Finds the system's CUDA toolkit and cuDNN by reading files. Nothing is run or loaded.
+//
+// `root` is put before every path. It is empty for this machine, and a fixture's folder in tests.
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,7 +19,8 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// The folders named `kind`, "include" or "lib", in NVIDIA's, conda's and distributions' layouts.
+/// The "include" or "lib" folders under `prefix`, in the layouts of NVIDIA, conda and
+/// distributions.
 inline std::vector<std::string> toolkit_folders(const std::string& prefix,
                                                 const std::string& kind) {
   const std::string plain = prefix + '/' + kind + '/';
@@ -35,7 +37,7 @@ inline std::vector<std::string> toolkit_folders(const std::string& prefix,
   return folders;
 }
 
-/// "12.4", or empty if `prefix` holds no toolkit.
+/// The version of the toolkit at `prefix`, such as "12.4", or empty if there is none.
 inline std::string toolkit_version(const std::string& prefix) {
   // From 11.1: {"cuda": {"name": "CUDA SDK", "version": "12.4.1"}, ...}
   const std::string json = read_file(prefix + "/version.json").text;
@@ -47,13 +49,13 @@ inline std::string toolkit_version(const std::string& prefix) {
   const version found(line_after(read_file(prefix + "/version.txt").text, "CUDA Version"));
   if (found.size() > 1) return found.first(2).text();
   for (const std::string& folder : toolkit_folders(prefix, "include")) {
-    const std::int64_t number = macro_number(read_file(folder + "cuda.h").text, "CUDA_VERSION");
-    if (number > 0) return cuda_number_text(number);
+    const auto number = macro_number(read_file(folder + "cuda.h").text, "CUDA_VERSION");
+    if (number) return cuda_number_text(*number);
   }
   return {};
 }
 
-/// Where toolkits may be, in the order in which builds take them.
+/// The folders that may hold a toolkit, in the order in which build tools search them.
 inline std::vector<std::string> toolkit_prefixes(const std::string& root,
                                                  const environment& variables) {
   std::vector<std::string> prefixes;
@@ -72,22 +74,23 @@ inline std::vector<std::string> toolkit_prefixes(const std::string& root,
   add_variable("CONDA_PREFIX");
   prefixes.push_back(root + "/usr/local/cuda");
 
-  // Toolkits side by side, with no link to choose one: the newest.
+  // Of several toolkits with no /usr/local/cuda link to choose one, take the newest.
   constexpr std::string_view stem = "cuda-";
   version newest;
+  std::string newest_name;
   for (const std::string& name : sorted_names(root + "/usr/local", stem)) {
     const version each(std::string_view(name).substr(stem.size()));
     if (each.size() != 2 || (newest && !each.is_after(newest))) continue;
-    if (newest) prefixes.pop_back();
-    prefixes.push_back((root + "/usr/local/").append(name));
     newest = each;
+    newest_name = name;
   }
+  if (newest) prefixes.push_back(root + "/usr/local/" + newest_name);
   prefixes.push_back(root + "/opt/cuda");
   prefixes.push_back(root + "/usr");
   return prefixes;
 }
 
-/// "9.1.0", or empty if `prefix` has no headers of cuDNN.
+/// The version of the cuDNN headers under `prefix`, such as "9.1.0", or empty if there are none.
 inline std::string cudnn_headers_version(const std::string& prefix) {
   for (const std::string& folder : toolkit_folders(prefix, "include")) {
     // Up to cuDNN 7 the numbers are in cudnn.h. Debian's packages add the major to each name.
@@ -100,7 +103,8 @@ inline std::string cudnn_headers_version(const std::string& prefix) {
   return {};
 }
 
-/// The cuDNN in `folder` that a build would link, or else the newest, with links followed.
+/// The real path of the cuDNN in `folder`: libcudnn.so, which a build would link, or else the
+/// newest.
 inline std::string cudnn_file_in(const std::string& folder) {
   if (file_exists(folder + "/libcudnn.so")) return followed_path(folder + "/libcudnn.so");
   const auto number = [](const std::string& path) {
@@ -123,7 +127,8 @@ struct toolkit_versions {
   std::string cudnn_headers{};
 };
 
-/// The first of each that is found. The library is looked for on LD_LIBRARY_PATH first.
+/// The first toolkit, cuDNN library and cuDNN headers that are found. The library is looked for on
+/// LD_LIBRARY_PATH first.
 inline toolkit_versions find_toolkit(const std::string& root, const environment& variables) {
   toolkit_versions found;
   std::string cudnn_file;
@@ -141,8 +146,8 @@ inline toolkit_versions find_toolkit(const std::string& root, const environment&
   return found;
 }
 
-/// Of the newest cuDNN in `folder`. Its name, cudnn64_9.dll, has only the first number, and headers
-/// beside the folder may have the rest.
+/// The version of the newest cuDNN DLL in `folder`. A name such as cudnn64_9.dll has only the major
+/// version, so the rest comes from the headers beside the folder, if they match.
 inline std::string cudnn_dll_version(const std::string& folder) {
   version newest;
   for (const std::string& name : list_folder(folder)) {
@@ -155,7 +160,7 @@ inline std::string cudnn_dll_version(const std::string& folder) {
   return newest.matches(version(headers)) ? headers : newest.text();
 }
 
-/// As find_toolkit. NVIDIA's installer sets CUDA_PATH, and the loader looks on PATH.
+/// find_toolkit for Windows, where NVIDIA's installer sets CUDA_PATH and the loader searches PATH.
 inline toolkit_versions find_windows_toolkit(const environment& variables) {
   toolkit_versions found;
   std::vector<std::string> prefixes;

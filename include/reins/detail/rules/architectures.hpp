@@ -1,7 +1,9 @@
-// Which code runs on which GPU.
+// Reads the names of GPU architectures, and decides which compiled code runs on which GPU.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <iterator>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,10 +14,11 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
+/// Machine code or PTX for one architecture.
 struct gpu_code {
   version capability;
   bool is_ptx = false;
-  char suffix = '\0';  ///< 'a' is for that capability alone, and 'f' for its family.
+  char suffix = '\0';  ///< 'a' runs on that capability alone, and 'f' on its family.
 
   [[nodiscard]] std::string text() const {
     return (is_ptx ? "compute_" : "sm_") + std::to_string(tenths_of(capability)) +
@@ -23,8 +26,9 @@ struct gpu_code {
   }
 };
 
-/// Adds what `word` names: "sm_90a", "compute_75" or "ptx75", "8.6" or "8.6+PTX" as PyTorch's
-/// builds take them, or "86-real" or "86-virtual" as CMake does. False if it is none of those.
+/// Adds the code that `word` names to `codes`, or returns false if it cannot be read. The forms are
+/// nvcc's ("sm_90a", "compute_75"), "ptx75", PyTorch's ("8.6", "8.6+PTX") and CMake's ("86-real",
+/// "86-virtual").
 inline bool add_gpu_code(std::string_view word, std::vector<gpu_code>& codes) {
   const std::string lowered = lower(trim_value(word));
   const std::size_t start = lowered.find_first_of("0123456789");
@@ -49,21 +53,21 @@ inline bool add_gpu_code(std::string_view word, std::vector<gpu_code>& codes) {
   return true;
 }
 
-/// 10.1 was renamed 11.0.
+/// NVIDIA renamed compute capability 10.1 to 11.0.
 inline version current_name_of(version capability) {
   return capability.matches(version(10, 1)) ? version(11, 0) : capability;
 }
 
-/// A Jetson part, which does not run the code of its desktop relatives.
-inline bool is_embedded(version capability) {
+/// Whether a capability is a Jetson's. Jetsons do not run the machine code of desktop GPUs of the
+/// same major capability.
+inline bool is_jetson(version capability) {
   constexpr version parts[] = {{5, 3}, {6, 2}, {7, 2}, {8, 7}, {10, 1}, {11, 0}};
-  for (const version& part : parts) {
-    if (capability.matches(part)) return true;
-  }
-  return false;
+  return std::any_of(std::begin(parts), std::end(parts),
+                     [&](const version& part) { return capability.matches(part); });
 }
 
-/// `cuda` is what `code` was compiled with, if that is known.
+/// Whether `code` runs on a GPU of capability `gpu`. `cuda` is the toolkit that compiled it, and
+/// may be unknown.
 inline bool runs_on(const gpu_code& code, version gpu, version cuda) {
   const version from = current_name_of(code.capability);
   const version to = current_name_of(gpu);
@@ -71,9 +75,9 @@ inline bool runs_on(const gpu_code& code, version gpu, version cuda) {
   if (code.suffix == 'a' || from.is_after(to)) return false;
   if (code.is_ptx && code.suffix != 'f') return true;
   if (from[0] != to[0]) return false;
-  // From CUDA 13.2, Xavier and Orin run their relatives' code.
-  const bool lifted = cuda && !cuda.is_before(version(13, 2)) && (to[0] == 7 || to[0] == 8);
-  return lifted || (!is_embedded(from) && !is_embedded(to));
+  // From CUDA 13.2, Xavier and Orin run the code of desktop GPUs too.
+  const bool shares_code = cuda && !cuda.is_before(version(13, 2)) && (to[0] == 7 || to[0] == 8);
+  return shares_code || (!is_jetson(from) && !is_jetson(to));
 }
 
 }  // namespace detail

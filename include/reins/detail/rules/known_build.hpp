@@ -1,4 +1,4 @@
-// What is known of a build: what it says of itself, and where it is silent, what the tables say.
+// A build as the rules see it: the snapshot's facts, parsed, with gaps filled from the tables.
 #pragma once
 
 #include <cstddef>
@@ -6,19 +6,23 @@
 #include <string_view>
 #include <vector>
 
-#include "../../versions/releases.hpp"
 #include "../../versions/snapshot.hpp"
+#include "../tables/frameworks.hpp"
 #include "architectures.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// Whose CUDA libraries and cuDNN a build uses.
-enum class library_source { own, system, either };
+/// Which CUDA libraries and cuDNN a build uses.
+enum class library_source {
+  own,
+  system,
+  either,  ///< NVIDIA's wheels if they are installed, and otherwise the system's.
+};
 
 class known_build {
  public:
-  /// `row` is its row of the table, if that is known already.
+  /// Pass `row` if the build's row is known already. Otherwise it is looked up.
   explicit known_build(const build_facts& facts, const release_row* row = nullptr)
       : kind(find_framework(facts.name)),
         number(facts.version),
@@ -32,17 +36,19 @@ class known_build {
                (!cuda && (contains(written, "+cpu") || contains(lower(facts.name), "-cpu")));
     for_other_gpus = contains(written, "+rocm") || contains(written, "+xpu");
 
-    bool readable = true;
-    for (const std::string& word : facts.architectures)
-      readable = add_gpu_code(word, code) && readable;
-    if (!readable) code.clear();  // The one that could not be read may be the one that fits.
+    for (const std::string& word : facts.architectures) {
+      if (add_gpu_code(word, code)) continue;
+      code.clear();  // The unreadable architecture may be the one that fits, so all are unknown.
+      break;
+    }
     if (kind != nullptr && (kind->is_torch() || (is(framework_id::paddle) && number[0] >= 3))) {
       libraries = library_source::own;
     }
     if (row != nullptr && !cpu_only) fill_from(*row);
     if (row == nullptr && kind != nullptr && !cpu_only) consult_table(written);
-    if (facts.bundles_cuda)
+    if (facts.bundles_cuda) {
       libraries = *facts.bundles_cuda ? library_source::own : library_source::system;
+    }
   }
 
   [[nodiscard]] bool is(framework_id id) const { return kind != nullptr && kind->id == id; }
@@ -53,21 +59,21 @@ class known_build {
     return cuda ? title + " for CUDA " + cuda.text() : title;
   }
 
-  const framework* kind;  ///< Null for any other program.
+  const framework* kind;  ///< Null if the build is not a framework.
   version number;
   version cuda;
   version cudnn;
-  std::string title;
-  std::vector<gpu_code> code;
-  version oldest;  ///< The least compute capability that its makers name.
+  std::string title;           ///< "PyTorch 2.6.0"
+  std::vector<gpu_code> code;  ///< Empty if unknown.
+  version oldest_gpu;          ///< The lowest compute capability that the maker supports.
   library_source libraries = library_source::system;
   bool cpu_only = false;
-  bool for_other_gpus = false;
-  bool past_table = false;  ///< It is newer than every release there.
+  bool for_other_gpus = false;  ///< It is built for AMD's or Intel's GPUs.
+  bool past_table = false;      ///< It is newer than every release in the table.
   bool cuda_from_table = false;
   bool cudnn_from_table = false;
   bool code_from_table = false;
-  std::string_view trust;
+  trust row_trust = trust::maker;
 
  private:
   /// "+cu124" is 12.4. Paddle's "post97" is CUDA 9 with cuDNN 7, but from 2.0 "post117" is 11.7.
@@ -82,39 +88,45 @@ class known_build {
 
   void consult_table(std::string_view written) {
     if (!cuda) cuda = cuda_in_name(written);
-    const auto rows = read_table<release_row>(kind->releases);
-    // Another patch release of PyTorch may have other architectures. The others keep their CUDA.
+    const release_table& rows = kind->releases;
+    // PyTorch's patch releases can differ in their architectures. Other frameworks keep one CUDA
+    // for a whole minor release.
     const version release = number.first(kind->is_torch() ? 3 : 2);
-    past_table = release.is_after(rows.back().number);
-    if ((!number || past_table) && rows.back().channel == "extra")
+    past_table = release.is_after(rows.newest().number);
+    if ((!number || past_table) && rows.newest().channel == channel::extra) {
       libraries = library_source::either;
+    }
     if (is(framework_id::jax)) libraries = library_source::either;
 
     const release_row* found = nullptr;
     bool one_cuda = true;
     for (const release_row& row : rows) {
       if (release.size() < 2 || !release.matches(row.number)) continue;
-      if (row.channel == "extra") libraries = library_source::either;
+      if (row.channel == channel::extra) libraries = library_source::either;
       if (cuda && !cuda.matches(row.cuda)) continue;
       one_cuda = one_cuda && (found == nullptr || found->cuda.matches(row.cuda));
       if (found == nullptr || number.matches(row.number)) found = &row;
     }
-    const bool own_make =
+    // The table does not describe nightly builds or builds from source.
+    const bool unofficial =
         contains(written, "dev") || contains(written, "a0") || contains(written, "+git");
-    if (found != nullptr && one_cuda && !own_make) fill_from(*found);
+    if (found != nullptr && one_cuda && !unofficial) fill_from(*found);
   }
 
   void fill_from(const release_row& row) {
     cuda_from_table = !cuda;
     cudnn_from_table = !cudnn;
-    code_from_table = code.empty() && !row.architectures.empty();
     if (cuda_from_table) cuda = row.cuda;
     if (cudnn_from_table) cudnn = row.cudnn;
-    if (code_from_table) {
-      for (const std::string_view word : split(row.architectures, ",")) add_gpu_code(word, code);
+    if (code.empty()) {
+      for (const int architecture : row.machine_code) {
+        if (architecture != 0) code.push_back({version_from_tenths(architecture)});
+      }
+      if (row.ptx != 0) code.push_back({version_from_tenths(row.ptx), true});
+      code_from_table = !code.empty();
     }
-    oldest = row.oldest;
-    trust = row.trust;
+    oldest_gpu = row.oldest_gpu;
+    row_trust = row.trust;
   }
 };
 

@@ -1,6 +1,7 @@
-// What follows from a snapshot about its machine, whatever the build.
+// A machine as the rules see it: the snapshot's facts, parsed, and what follows from them.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -8,31 +9,38 @@
 
 #include "../../gpu/mask.hpp"
 #include "../../versions/snapshot.hpp"
+#include "../tables/nvidia_lookup.hpp"
 #include "../tables/remedies.hpp"
 #include "architectures.hpp"
-#include "nvidia.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
 struct known_gpu {
-  std::string title;  ///< "\"Tesla T4\" (7.5)"
+  std::string title;  ///< Its quoted name and its capability, for messages.
   version capability;
-  family_row family;
-  bool consumer;
+  tables::family_row family;
+  bool consumer;  ///< A GeForce or a Titan, which has no forward compatibility.
+
+  /// Whether `driver` is newer than the last branch that supports this GPU. On Windows a branch
+  /// spans several numbers: 581.57 belongs to 580.
+  [[nodiscard]] bool is_dropped_by(version driver) const {
+    return family.last_driver && driver[0] > family.last_driver[0] + 5 && !is_jetson(capability);
+  }
 };
 
 inline bool is_of_windows(const snapshot& taken) {
   return starts_with(lower(trim_value(taken.os)), "win");
 }
 
+/// The snapshot must outlive this object.
 class known_machine {
  public:
   explicit known_machine(const snapshot& taken)
       : facts(taken),
         windows(is_of_windows(taken)),
-        tables(windows),
-        remedies(windows ? detail::tables::windows_remedies : detail::tables::linux_remedies),
+        drivers(windows),
+        remedies(windows ? tables::windows_remedies : tables::linux_remedies),
         driver(taken.driver.version.empty() ? taken.driver.library_version : taken.driver.version),
         reported_cuda(version(taken.driver.cuda).first(2)),
         toolkit(taken.toolkit),
@@ -43,9 +51,12 @@ class known_machine {
     read_mask();
   }
 
+  /// Whether the machine is known to have no GPU. False if its GPUs are unknown.
   [[nodiscard]] bool has_no_gpu() const { return facts.gpus && facts.gpus->empty(); }
+  [[nodiscard]] bool in_container() const { return facts.container.value_or(false); }
   [[nodiscard]] bool knows_driver() const { return driver || reported_cuda; }
 
+  /// Whether a GPU is listed, or the GPUs are unknown and there is a driver.
   [[nodiscard]] bool shows_signs_of_gpu() const {
     return !gpus.empty() || (!facts.gpus && !facts.driver.absent() && knows_driver());
   }
@@ -55,52 +66,56 @@ class known_machine {
     return facts.driver.start == cuda_start::returned && facts.driver.error == 0;
   }
 
-  /// Whether CUDA was not tried, because the system has no child process to try it in.
-  [[nodiscard]] bool left_untried() const {
+  /// Whether starting CUDA was skipped, because the system cannot fork a child to try it in.
+  [[nodiscard]] bool start_was_skipped() const {
     return (windows || facts.os == "other") && facts.driver.present == true &&
            facts.driver.start == cuda_start::unknown && facts.driver.error == 0;
   }
 
-  /// Whether `used` may for that reason hold GPUs that come later, or that the mask hides.
-  [[nodiscard]] bool uses_unknown_gpu() const {
-    return left_untried() && !used_in_order && used.size() > 1;
+  /// Whether it is unknown which of several GPUs a program gets first, because CUDA was not
+  /// started.
+  [[nodiscard]] bool first_gpu_is_unknown() const {
+    return start_was_skipped() && !used_in_order && used.size() > 1;
   }
 
-  /// The newest CUDA that the driver runs. libcuda's word comes first, since a forward
-  /// compatibility package raises it.
+  /// The newest CUDA that the driver runs. What libcuda reports takes priority over the table,
+  /// because a forward compatibility package raises it.
   [[nodiscard]] version driver_cuda() const {
-    return reported_cuda ? reported_cuda : tables.cuda_of_driver(driver);
+    return reported_cuda ? reported_cuda : drivers.cuda_of(driver);
   }
 
   /// "driver 550.163.01 (CUDA 12.4)"
   [[nodiscard]] std::string driver_text() const {
     const std::string name = driver ? "driver " + driver.text() : "the driver";
-    const bool past_table = !reported_cuda && driver.is_after(newest_driver());
+    const bool past_table = !reported_cuda && driver_is_past_table();
     return driver_cuda() && !past_table ? name + " (CUDA " + driver_cuda().text() + ')' : name;
   }
 
-  [[nodiscard]] version newest_driver() const { return tables.last_toolkit().paired[0].first(1); }
+  [[nodiscard]] bool driver_is_past_table() const {
+    return driver.is_after(newest_toolkit().linux_paired.first(1));
+  }
 
   /// Whether the driver is known to be too old for the machine code of `cuda`. A CUDA past the
-  /// table needs at least what the table's last does.
+  /// table is taken to need what the last row does.
   [[nodiscard]] bool is_too_old_for(version cuda) const {
-    const version known = tables.toolkit(cuda).cuda;
+    const version known = toolkit_for(cuda).cuda;
     if (!known) return false;
     if (reported_cuda) {
       if (!reported_cuda.is_before(known)) return false;
-      if (known[0] < first_compatible_major || reported_cuda[0] < known[0]) return true;
-      if (tables.cuda_of_driver(driver).is_before(reported_cuda)) return false;
+      if (known[0] < first_minor_compatible_cuda || reported_cuda[0] < known[0]) return true;
+      // With forward compatibility, the version of the kernel module does not decide.
+      if (drivers.cuda_of(driver).is_before(reported_cuda)) return false;
     }
-    return driver.is_before(tables.least_driver(cuda));
+    return driver.is_before(drivers.minimum_for(cuda));
   }
 
-  /// The same for its PTX.
-  [[nodiscard]] bool cannot_compile(version cuda) const {
-    return driver_cuda().is_before(tables.toolkit(cuda).cuda);
+  /// Whether the driver is known to be too old for the PTX of `cuda`.
+  [[nodiscard]] bool cannot_compile_ptx_of(version cuda) const {
+    return driver_cuda().is_before(toolkit_for(cuda).cuda);
   }
 
-  /// The GPU whose support ends first, or null if none's has.
-  [[nodiscard]] const known_gpu* first_to_retire() const {
+  /// The GPU whose last driver branch is the oldest, or null if all are still supported.
+  [[nodiscard]] const known_gpu* first_gpu_dropped() const {
     const known_gpu* found = nullptr;
     for (const known_gpu& gpu : gpus) {
       const version last = gpu.family.last_driver;
@@ -109,51 +124,42 @@ class known_machine {
     return found;
   }
 
-  /// Whether `release`, of a driver, is past the last branch for `gpu`. On Windows the releases of
-  /// one branch run on for a few numbers, as 581.57 in 580.
-  [[nodiscard]] static bool drops(version release, const known_gpu& gpu) {
-    const version last = gpu.family.last_driver;
-    return last && release[0] > last[0] + 5 && !is_embedded(gpu.capability);
-  }
+  [[nodiscard]] bool is_a_jetson() const { return !gpus.empty() && is_jetson(gpus[0].capability); }
 
-  [[nodiscard]] bool is_jetson() const { return !gpus.empty() && is_embedded(gpus[0].capability); }
-
-  /// One that is used and is newer than the tables, or null.
+  /// A GPU in `used` that is newer than the tables, or null.
   [[nodiscard]] const known_gpu* gpu_past_table() const {
-    for (const known_gpu& gpu : used) {
-      if (gpu.capability.first(1).is_after(tables.last_toolkit().newest)) return &gpu;
-    }
-    return nullptr;
+    const auto found = std::find_if(used.begin(), used.end(), [](const known_gpu& gpu) {
+      return is_past_tables(gpu.capability);
+    });
+    return found == used.end() ? nullptr : &*found;
   }
 
-  /// The oldest branch of drivers that knows `gpu`.
+  /// The oldest driver branch that supports `gpu`.
   [[nodiscard]] version first_driver_for(const known_gpu& gpu) const {
-    if (is_embedded(gpu.capability)) return {};
-    return tables.paired_driver(gpu.family.first_cuda).first(1);
+    if (is_jetson(gpu.capability)) return {};
+    return drivers.paired_with(gpu.family.first_cuda).first(1);
   }
-
-  /// From this major on, a driver runs the machine code of later minors.
-  static constexpr int first_compatible_major = 11;
 
   const snapshot& facts;
   bool windows;
-  nvidia_tables tables;
-  const detail::tables::remedies& remedies;
+  driver_requirements drivers;
+  const tables::remedies& remedies;
   version driver;
-  version reported_cuda;
-  version toolkit;
-  version cudnn;
+  version reported_cuda;  ///< What libcuda reports.
+  version toolkit;        ///< The system's.
+  version cudnn;          ///< The system's.
   std::vector<known_gpu> gpus;
-  gpu_view view;
-  /// Those that a program may use: the mask's where that is known and shows any, and else all.
+  gpu_view view;  ///< What the mask shows.
+  /// The GPUs that a program may use: those that the mask shows, or all of them if the mask's
+  /// effect is unknown or it shows none.
   std::vector<known_gpu> used;
-  bool used_in_order = false;
+  bool used_in_order = false;  ///< `used` is exactly what a program sees, in CUDA's order.
 
  private:
-  [[nodiscard]] known_gpu describe(const gpu_info& gpu) const {
+  static known_gpu describe(const gpu_info& gpu) {
     const version capability =
         gpu.capability ? version(gpu.capability->major_version, gpu.capability->minor_version)
-                       : nvidia_tables::capability_of(gpu.name);
+                       : capability_by_name(gpu.name);
     std::string title = gpu.name.empty() ? "a GPU" : quote(gpu.name);
     if (capability) title += " (capability " + capability.text() + ')';
     const std::string name = lower(gpu.name);
@@ -162,7 +168,7 @@ class known_machine {
     const int model = series == std::string::npos ? 0 : version(name.substr(series + 4))[0];
     const bool consumer = contains(name, "geforce") || contains(name, "titan") ||
                           contains(name, "gtx") || model % 100 != 0;
-    return {title, capability, tables.family(capability), consumer};
+    return {title, capability, family_of(capability), consumer};
   }
 
   void read_mask() {

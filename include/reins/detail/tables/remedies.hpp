@@ -1,4 +1,4 @@
-// The names and remedies in findings that differ between systems.
+// The file names and fixes in findings that differ between Linux and Windows.
 #pragma once
 
 #include "../../core/config.hpp"
@@ -6,10 +6,10 @@
 REINS_NAMESPACE_BEGIN
 namespace detail::tables {
 
-/// A text that ends in a command has no full stop.
+/// A fix that ends in a command has no full stop, so that the command can be copied.
 struct remedies {
   const char* driver_file;
-  const char* library_path;  ///< The variable that adds to the loader's folders.
+  const char* library_path;  ///< The variable that lists folders for the loader to search.
   const char* library_folder;
   const char* find_driver_file;
   const char* remove_stub;

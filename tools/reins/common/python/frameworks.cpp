@@ -278,18 +278,18 @@ reins::build_facts read_shared_objects(const interpreter& python, const installa
     }
     order = replay(python, found, needed);
   }
-  taken.libraries = reins::detail::nvidia_libraries_in(order);
+  taken.libraries = reins::detail::nvidia_libraries_in(order.objects());
 
   reins::build_facts compiled;
-  reins::detail::read_gpu_code(order, compiled);
-  reins::detail::read_linked_versions(order, compiled);
+  reins::detail::read_gpu_code(order.objects(), compiled);
+  reins::detail::read_linked_versions(order.objects(), compiled);
   return compiled;
 }
 
 /// Windows' loader is not replayed, so only the framework's own kernels are read.
 reins::build_facts read_dlls(const installation& found) {
   return found.libraries.empty() ? reins::build_facts{}
-                                 : reins::detail::build_of_pe(found.libraries.back());
+                                 : reins::detail::read_pe_build(found.libraries.back());
 }
 
 }  // namespace
