@@ -1,4 +1,5 @@
-// reins for LibTorch 2.11 or later. It needs libtorch_cpu and libc10, and nothing of CUDA's.
+// reins for LibTorch 2.11 or later. It needs libtorch_cpu and libc10, and no CUDA header or
+// library.
 #pragma once
 
 #include "libtorch/cpu_memory.hpp"

@@ -5,7 +5,8 @@
 #include <type_traits>
 #include <utility>
 
-#include "buffer.hpp"
+#include "../detail/arena/addresses.hpp"
+#include "../detail/driver/cuda_abi.hpp"
 #include "options.hpp"
 
 REINS_NAMESPACE_BEGIN
@@ -16,8 +17,9 @@ using plain_pointer = T*;
 
 }  // namespace detail
 
-/// `Pointer` is thrust::device_ptr for a thrust::device_vector. With the default it serves host
-/// containers, and the temporaries of `thrust::cuda::par(allocator)`. The arena must outlive it.
+/// With the default `Pointer` it serves host containers, and the temporaries of
+/// `thrust::cuda::par(allocator)`. For a thrust::device_vector, `Pointer` is thrust::device_ptr.
+/// The arena must outlive the allocator and its containers.
 template <class T, class Arena, template <class> class Pointer = detail::plain_pointer>
 class arena_allocator {
  public:
@@ -38,7 +40,7 @@ class arena_allocator {
 
   explicit arena_allocator(Arena& arena) noexcept : arena_(&arena) {}
 
-  /// For work on `stream`.
+  /// Allocates for work on `stream`.
   arena_allocator(Arena& arena, CUstream_st* stream) noexcept : arena_(&arena), stream_(stream) {
     static_assert(!Arena::on_host, "reins: only a GPU's memory is allocated on a stream");
   }
@@ -64,7 +66,7 @@ class arena_allocator {
     }
   }
 
-  /// Whether each can free the other's blocks.
+  /// Allocators of the same arena are equal, whatever their streams.
   template <class Other>
   bool operator==(const arena_allocator<Other, Arena, Pointer>& other) const noexcept {
     return arena_ == other.arena_;

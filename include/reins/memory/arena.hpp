@@ -2,10 +2,12 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <functional>
+#include <memory>
 #include <mutex>
+#include <optional>
 #include <type_traits>
 #include <utility>
 
@@ -25,8 +27,7 @@ REINS_NAMESPACE_BEGIN
 /// `Backend` is host_memory, pinned_memory, cuda_memory or your own (see custom_memory.hpp).
 /// `Growth` is on_demand or preallocate, and `Locking` is thread_safe or single_thread.
 ///
-/// Its end waits for the GPU's work, and gives back all memory, that of live blocks too. A call
-/// that needs the driver throws gpu_error if that fails, and leaves the arena usable.
+/// A call that needs the driver throws gpu_error if the driver fails, and leaves the arena usable.
 template <class Backend, class Growth = on_demand, class Locking = thread_safe>
 class arena {
   static_assert(
@@ -38,31 +39,33 @@ class arena {
   using traits = detail::backend_traits<Backend>;
 
  public:
-  /// Whether the host may read and write the blocks.
-  static constexpr bool on_host = traits::user == detail::first_user::host;
-  /// Whether blocks can be freed on a stream. Those of a GPU are also allocated on one.
+  /// Whether the host may read and write the blocks. If not, they are allocated on a stream.
+  static constexpr bool on_host = traits::on_host;
+  /// Whether blocks can be freed on a stream: true for cuda_memory and pinned_memory.
   static constexpr bool stream_ordered = traits::stream_ordered;
-  /// Every block has at least this alignment, and its size is rounded up to it.
-  static constexpr std::size_t least_alignment = traits::quantum;
+  /// Every block has at least this alignment, and its size is rounded up to a multiple of it.
+  static constexpr std::size_t least_alignment = traits::least_alignment;
 
-  /// Throws invalid_request for a limit under one granule, and out_of_memory if preallocate cannot
-  /// have it all. Under on_demand, a limit above the total is the total.
+  /// Throws invalid_request if the limit is under one granule, and out_of_memory if preallocate
+  /// cannot take the whole limit. Under on_demand, a limit above the total is cut to the total.
   explicit arena(Backend backend = {}, const memory_limit& limit = {})
-      : engine_(traits::open(std::move(backend)), limit, traits::user,
-                std::is_same_v<Growth, preallocate>) {}
+      : impl_(traits::open(std::move(backend)), limit, on_host,
+              std::is_same_v<Growth, preallocate>) {}
 
   arena(const arena&) = delete;
   arena& operator=(const arena&) = delete;
+  /// Waits for the GPU, and releases all memory, including that of live blocks.
   ~arena() = default;
 
-  /// Never null, even for 0 bytes. Throws out_of_memory. On a GPU it is for the default stream.
+  /// Throws out_of_memory, and never returns null, even for 0 bytes. On a GPU, the block is for
+  /// work on the legacy default stream.
   [[nodiscard]] void* allocate(std::size_t bytes) { return allocate_on(bytes, 1, nullptr); }
 
   [[nodiscard]] void* allocate(std::size_t bytes, alignment aligned) {
     return allocate_on(bytes, aligned.bytes(), nullptr);
   }
 
-  /// For work that is queued on `stream` from now on, or that is ordered after it.
+  /// The block is for work that is queued on `stream` from now on, or is ordered after such work.
   [[nodiscard]] void* allocate(std::size_t bytes, CUstream_st* stream) {
     static_assert(!on_host, "reins: only a GPU's memory is allocated on a stream");
     return allocate_on(bytes, 1, stream);
@@ -73,98 +76,98 @@ class arena {
     return allocate_on(bytes, aligned.bytes(), stream);
   }
 
-  /// Work that is queued on the stream it was allocated for may still use it. Null is ignored.
+  /// Frees a block. Work that is already queued on the block's own stream may still use it. Null is
+  /// ignored.
   ///
-  /// A double or foreign free, or a wrong size, aborts with a message. Under NDEBUG the first two
-  /// are ignored and counted, and the size is not needed.
+  /// A double free, a pointer from elsewhere or a wrong size aborts with a message. Under NDEBUG
+  /// the first two are ignored and counted in arena_stats::bad_frees, and the size is not checked.
   void deallocate(void* block, std::size_t bytes) noexcept {
-    give_back(block, bytes, false, nullptr);
+    deallocate_on(block, bytes, std::nullopt);
   }
 
-  void deallocate(void* block) noexcept { give_back(block, detail::any_size, false, nullptr); }
+  void deallocate(void* block) noexcept { deallocate_on(block, std::nullopt, std::nullopt); }
 
-  /// Work that is queued on `stream` may still use it too. If that stream is being captured outside
-  /// capture(), and is not the block's own, the block is never used again.
+  /// Frees a block that work queued on `stream` may also still use. If `stream` is not the block's
+  /// own and is being captured outside capture(), the block is never reused.
   void deallocate(void* block, std::size_t bytes, CUstream_st* stream) noexcept {
     static_assert(stream_ordered, "reins: only cuda_memory and pinned_memory know of streams");
-    give_back(block, bytes, true, stream);
+    deallocate_on(block, bytes, stream);
   }
 
-  /// The work that is queued on `stream` so far uses `block`, which is not reused before that ends.
+  /// Keeps a live block from being reused until the work queued on `stream` so far is complete.
+  /// Throws invalid_request if `block` is not the start of a live block.
   void used_on(const void* block, CUstream_st* stream) {
     static_assert(stream_ordered, "reins: only cuda_memory and pinned_memory know of streams");
-    const std::scoped_lock<Locking> guard(lock_);
-    engine_.hold_for(block, stream);
+    const lock_guard guard(lock_);
+    impl_.record_use(block, stream);
   }
 
-  /// Call it when destroying a stream that still has work, since a new one may get its handle.
+  /// Call this when you destroy a stream that still has work queued, because CUDA may give its
+  /// handle to a new stream.
   void retire(CUstream_st* stream) noexcept {
     static_assert(stream_ordered, "reins: only cuda_memory and pinned_memory know of streams");
-    const std::scoped_lock<Locking> guard(lock_);
-    engine_.lanes().retire(stream);
+    const lock_guard guard(lock_);
+    impl_.lists().retire(stream);
   }
 
-  /// Waits for the GPU, and then calls `record()`, which begins and ends the capture of a CUDA
-  /// graph. Every block that is allocated, freed or named in used_on() meanwhile, by any thread,
-  /// is kept for that graph.
+  /// Waits for the GPU, and then calls `record()`, which must begin and end the capture of a CUDA
+  /// graph. Every block that any thread allocates, frees or passes to used_on() meanwhile is
+  /// reserved for that graph until the result is destroyed. Throws invalid_request if the arena is
+  /// capturing already.
   template <class Record>
   [[nodiscard]] graph_memory capture(Record&& record) {
     static_assert(stream_ordered, "reins: only cuda_memory and pinned_memory know of streams");
-    graph_memory kept(this, locked([](auto& engine) { return engine.lanes().begin_capture(); }),
-                      [](void* self, std::uint32_t graph) noexcept {
-                        static_cast<arena*>(self)->locked(
-                            [graph](auto& engine) { engine.lanes().release_graph(graph); });
-                      });
-    struct closer {
-      arena& owner;
-      ~closer() {
-        owner.locked([](auto& engine) { engine.lanes().end_capture(); });
-      }
-    } const close_at_exit{*this};
+    graph_memory reserved = begin_capture();
+    const detail::scope_exit end_capture([this] {
+      const lock_guard guard(lock_);
+      impl_.lists().end_capture();
+    });
     std::forward<Record>(record)();
-    return kept;
+    return reserved;
   }
 
-  /// Gives back free memory until at most `keep` bytes are reserved, and returns how much that was.
-  /// It waits for the GPU first. Under preallocate, or during a capture, it does nothing.
+  /// Waits for the GPU, and releases free memory until at most `keep` bytes are reserved. Returns
+  /// the bytes released. Under preallocate, or during a capture, it does nothing.
   std::size_t trim(std::size_t keep = 0) {
-    return locked([keep](auto& engine) { return engine.trim(keep); });
+    const lock_guard guard(lock_);
+    return impl_.trim(keep);
   }
 
-  /// `hook(const out_of_memory&)` runs on the thread that failed, with the arena unlocked. If it
-  /// returns true the allocation is tried again, until twice in a row nothing has been freed here.
-  /// Null removes it.
-  template <class Hook>
-  void on_out_of_memory(Hook hook) {
-    detail::out_of_memory_hook replaced(std::move(hook));
-    const std::scoped_lock<Locking> guard(lock_);
-    std::swap(hook_, replaced);
+  /// Sets the function that is called when an allocation fails. Null removes it. It runs on the
+  /// failing thread with the arena unlocked, so it may free blocks. If it returns true, the
+  /// allocation is retried. The retries end once two in a row have freed no block of this arena.
+  void on_out_of_memory(std::function<bool(const out_of_memory&)> hook) {
+    std::shared_ptr<const detail::out_of_memory_hook> other;
+    if (hook) other = std::make_shared<const detail::out_of_memory_hook>(std::move(hook));
+    const lock_guard guard(lock_);
+    hook_.swap(other);  // The old hook may own blocks, so it is destroyed after unlocking.
   }
 
-  /// Whether `block` is the start of one of its live blocks.
+  /// Whether `block` is the start of a live block of this arena.
   [[nodiscard]] bool owns(const void* block) const {
-    return locked([block](auto& engine) { return engine.owns(block); });
+    const lock_guard guard(lock_);
+    return impl_.owns(block);
   }
 
   [[nodiscard]] arena_stats stats() const {
-    return locked([](auto& engine) { return engine.stats(); });
+    const lock_guard guard(lock_);
+    return impl_.stats();
   }
 
+  /// Sets peak_live and peak_reserved to the current values.
   void reset_peaks() {
-    locked([](auto& engine) { engine.reset_peaks(); });
+    const lock_guard guard(lock_);
+    impl_.reset_peaks();
   }
 
-  /// Which guarantees hold: for its own bytes, for the whole process, and for free memory.
+  /// The limit, whether memory outside the arena counts towards it, and how the arena grows.
   [[nodiscard]] reins::report report() const {
-    return locked([](auto& engine) { return engine.describe(); });
+    const lock_guard guard(lock_);
+    return impl_.describe();
   }
 
  private:
-  template <class Work>
-  auto locked(Work work) const {
-    const std::scoped_lock<Locking> guard(lock_);
-    return work(engine_);
-  }
+  using lock_guard = std::scoped_lock<Locking>;
 
   static detail::stream_key key_for(CUstream_st* stream) {
     return on_host ? detail::host_key : detail::key_of(stream);
@@ -172,30 +175,32 @@ class arena {
 
   void* allocate_on(std::size_t bytes, std::size_t aligned, CUstream_st* stream) {
     if (aligned <= least_alignment) {
-      const std::scoped_lock<Locking> guard(lock_);
-      if (void* const block = engine_.try_allocate(bytes, key_for(stream))) return block;
+      const lock_guard guard(lock_);
+      if (void* const block = impl_.try_allocate(bytes, key_for(stream))) return block;
     }
     return allocate_slowly(bytes, aligned, stream);
   }
 
   REINS_COLD void* allocate_slowly(std::size_t bytes, std::size_t aligned, CUstream_st* stream) {
-    for (detail::retry_count retries;;) {
+    for (detail::retry_limit retries;;) {
       std::unique_lock<Locking> guard(lock_);
-      if (void* const block = engine_.allocate(bytes, aligned, key_for(stream), stream))
-        return block;
-      const out_of_memory error = engine_.failure(bytes);
-      const detail::out_of_memory_hook hook = hook_;
+      if (void* const block = impl_.allocate(bytes, aligned, key_for(stream), stream)) return block;
+      const out_of_memory error = impl_.failure(bytes);
+      const auto hook = hook_;
       guard.unlock();
-      if (!retries.allows_another(error.stats()) || !hook.run(error)) throw out_of_memory(error);
+      if (!hook || !retries.allows_another(error.stats()) || !detail::run_hook(*hook, error)) {
+        throw out_of_memory(error);
+      }
     }
   }
 
-  void give_back(void* block, std::size_t bytes, bool named, CUstream_st* stream) noexcept {
+  void deallocate_on(void* block, std::optional<std::size_t> bytes,
+                     std::optional<CUstream_st*> stream) noexcept {
     if (block == nullptr) return;
-    if (detail::other_threads_were_ended()) return;  // One may have held the lock.
-    const std::scoped_lock<Locking> guard(lock_);
-    [[maybe_unused]] const detail::free_result result =
-        engine_.deallocate(block, bytes, named, stream);
+    // While a Windows process exits, a thread that was killed may still hold the lock.
+    if (detail::other_threads_were_ended()) return;
+    const lock_guard guard(lock_);
+    [[maybe_unused]] const detail::free_result result = impl_.deallocate(block, bytes, stream);
 #ifndef NDEBUG
     if (result == detail::free_result::done) return;
     std::fprintf(stderr, "reins: deallocate(%p): %s\n", block,
@@ -206,9 +211,18 @@ class arena {
 #endif
   }
 
+  graph_memory begin_capture() {
+    const lock_guard guard(lock_);
+    return graph_memory([this, graph = impl_.lists().begin_capture()] {
+      const lock_guard release_guard(lock_);
+      impl_.lists().release_graph(graph);
+    });
+  }
+
   mutable Locking lock_;
-  mutable detail::engine<traits::quantum> engine_;
-  detail::out_of_memory_hook hook_;
+  mutable detail::arena_impl<least_alignment> impl_;
+  /// Shared, so that one thread can run the hook while another replaces it.
+  std::shared_ptr<const detail::out_of_memory_hook> hook_;
 };
 
 REINS_NAMESPACE_END

@@ -2,36 +2,18 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
-#include <limits>
-#include <string>
+#include <functional>
 #include <type_traits>
 #include <utility>
 
-#include "../core/error.hpp"
-#include "../detail/core/count.hpp"
+#include "../detail/arena/addresses.hpp"
 #include "../detail/driver/cuda_abi.hpp"
 #include "options.hpp"
 
 REINS_NAMESPACE_BEGIN
-namespace detail {
 
-/// Throws invalid_request if `count` is negative, or the product overflows.
-template <class T, class Integer>
-std::size_t array_bytes(Integer count) {
-  static_assert(is_integer<Integer>, "reins: a count is an integer, not a fraction, text or bool");
-  constexpr auto most = static_cast<std::size_t>((std::numeric_limits<std::ptrdiff_t>::max)());
-  if (static_cast<std::uintmax_t>(count) > most / sizeof(T)) {
-    throw invalid_request(std::to_string(count) + " elements of " + std::to_string(sizeof(T)) +
-                          " B are not a size from 0 to 8 EiB");
-  }
-  return static_cast<std::size_t>(count) * sizeof(T);
-}
-
-}  // namespace detail
-
-/// Its elements are not initialised, and the host may touch them only if the arena is on_host. Its
-/// type does not name the arena, which must outlive it.
+/// The elements are not initialised, and the host may access them only if the arena is on_host. The
+/// arena must outlive the buffer. Move-only.
 template <class T>
 class buffer {
   static_assert(
@@ -41,12 +23,13 @@ class buffer {
  public:
   buffer() = default;
 
+  /// Throws out_of_memory, or invalid_request if `count` is negative or too large.
   template <class Arena, class Integer>
   buffer(Arena& arena, Integer count)
       : buffer(arena.allocate(detail::array_bytes<T>(count), alignment{alignof(T)}), arena, count) {
   }
 
-  /// For work on `stream`, which may still be queued when the buffer ends.
+  /// For work on `stream`, which may still be queued when the buffer is destroyed.
   template <class Arena, class Integer>
   buffer(Arena& arena, Integer count, CUstream_st* stream)
       : buffer(arena.allocate(detail::array_bytes<T>(count), alignment{alignof(T)}, stream), arena,
@@ -60,7 +43,7 @@ class buffer {
   }
 
   ~buffer() {
-    if (data_ != nullptr) free_(arena_, data_);
+    if (data_ != nullptr) deallocate_(data_);
   }
 
   [[nodiscard]] T* data() noexcept { return data_; }
@@ -81,22 +64,17 @@ class buffer {
   buffer(void* block, Arena& arena, Integer count) noexcept
       : data_(static_cast<T*>(block)),
         size_(static_cast<std::size_t>(count)),
-        arena_(&arena),
-        free_([](void* owner, void* data) noexcept {
-          static_cast<Arena*>(owner)->deallocate(data);
-        }) {}
+        deallocate_([&arena](void* data) { arena.deallocate(data); }) {}
 
   void swap(buffer& other) noexcept {
     std::swap(data_, other.data_);
     std::swap(size_, other.size_);
-    std::swap(arena_, other.arena_);
-    std::swap(free_, other.free_);
+    deallocate_.swap(other.deallocate_);
   }
 
   T* data_ = nullptr;
   std::size_t size_ = 0;
-  void* arena_ = nullptr;
-  void (*free_)(void* arena, void* data) noexcept = nullptr;
+  std::function<void(void*)> deallocate_;  ///< Keeps the arena's type out of the buffer's.
 };
 
 REINS_NAMESPACE_END

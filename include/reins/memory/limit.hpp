@@ -15,13 +15,14 @@
 
 REINS_NAMESPACE_BEGIN
 
-/// A number of bytes, or a fraction of the total. Each way to make one throws invalid_request for
-/// a value that is out of range.
+/// A number of bytes, or a fraction of the device's total memory. Each function that makes one
+/// throws invalid_request for a value that is out of range.
 class memory_limit {
  public:
-  /// All that there is.
+  /// The whole of the total.
   memory_limit() = default;
 
+  /// From 1 byte to under 8 EiB.
   template <class Integer>
   [[nodiscard]] static memory_limit bytes(Integer count) {
     memory_limit limit;
@@ -29,7 +30,8 @@ class memory_limit {
     return limit;
   }
 
-  /// Of the device's total memory, not of what is free, so it does not depend on who started first.
+  /// Above 0 and at most 1. It is a fraction of the total memory and not of the free memory, so it
+  /// does not depend on which job started first.
   [[nodiscard]] static memory_limit fraction(double share) {
     if (!is_share(share)) {
       throw invalid_request("a memory fraction must be above 0 and at most 1, not " +
@@ -40,10 +42,10 @@ class memory_limit {
     return limit;
   }
 
-  /// Reads "0.7", "70%", "8GiB" or "8 GB". A bare number above 1 is ambiguous.
+  /// Reads "0.7", "70%", "8GiB" or "8 GB". A bare number above 1 is refused as ambiguous.
   [[nodiscard]] static memory_limit parse(std::string_view text) {
     std::string value(detail::trim_value(text));
-    // A decimal comma, where it cannot be a separator of thousands.
+    // Accept a decimal comma after a lone 0, where it cannot be a thousands separator.
     if (detail::starts_with(value, "0,")) value[1] = '.';
     const std::string named = "the memory limit " + detail::quote(text);
     const bool percent = !value.empty() && value.back() == '%';
@@ -69,9 +71,9 @@ class memory_limit {
     return fraction(share);
   }
 
-  /// The same limit for all that this process holds there, such as the CUDA context and libraries'
-  /// own buffers. That is measured each time the arena grows, and it stays `headroom` bytes short,
-  /// for what they take later.
+  /// The same limit, but also counting what this process holds outside the arena, such as the CUDA
+  /// context and libraries' own buffers. The arena measures that each time it grows, and leaves
+  /// `headroom` bytes unused for what those take later.
   template <class Integer = int>
   [[nodiscard]] memory_limit for_whole_process(Integer headroom = 64 << 20) const {
     memory_limit limit = *this;
@@ -79,13 +81,13 @@ class memory_limit {
     return limit;
   }
 
-  /// No value unless it is for the whole process.
+  /// The headroom given to for_whole_process(). No value if the limit is for the arena alone.
   [[nodiscard]] std::optional<std::uint64_t> headroom() const { return headroom_; }
 
-  /// Its bytes on a device with `total`, which it may exceed.
+  /// The limit in bytes on a device with `total` bytes. A limit given in bytes may exceed `total`.
   [[nodiscard]] std::uint64_t of(std::uint64_t total) const {
     if (bytes_ != 0) return bytes_;
-    // To the nearest, so that 0.7 of 1000 MiB is not a byte short of 700.
+    // Rounded to the nearest byte, so that 0.7 of 1000 MiB is not a byte short of 700.
     const long double exact = static_cast<long double>(fraction_) * static_cast<long double>(total);
     // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is never negative
     return fraction_ < 1 ? static_cast<std::uint64_t>(exact + 0.5L) : total;
@@ -124,7 +126,7 @@ class memory_limit {
   }
 
   double fraction_ = 1;
-  std::uint64_t bytes_ = 0;  ///< Or 0 for a fraction.
+  std::uint64_t bytes_ = 0;  ///< 0 if the limit is a fraction.
   std::optional<std::uint64_t> headroom_;
 };
 

@@ -1,4 +1,4 @@
-// The types that choose an arena's behaviour, beside its back end.
+// An arena's growth and locking policies, and the alignment of a block.
 #pragma once
 
 #include <atomic>
@@ -24,8 +24,9 @@ struct on_demand {};
 
 /// Locking: any thread may call the arena. Any type with lock() and unlock() can take its place.
 ///
-/// It costs one atomic exchange, where a mutex costs two. So nobody wakes a waiter: it spins
-/// briefly, and then sleeps in steps of at most 1 ms, since the holder may be in the driver.
+/// A spin lock, which costs one atomic exchange where a mutex costs two. unlock() wakes no thread.
+/// A waiter spins briefly and then sleeps in steps of up to 1 ms, since the holder may be in a slow
+/// driver call.
 class thread_safe {
  public:
   void lock() noexcept {
@@ -37,7 +38,7 @@ class thread_safe {
  private:
   REINS_COLD void wait() noexcept {
     for (int microseconds = 10;; microseconds += microseconds < 800 ? microseconds / 4 : 0) {
-      // Each look at the flag slows the holder, so they get rarer.
+      // Back off, since each read of the flag slows the holder.
       for (int pauses = 2; pauses <= 64; pauses *= 2) {
         for (int i = 0; i < pauses; ++i) detail::spin_pause();
         if (!held_.load(std::memory_order_relaxed) &&
@@ -61,7 +62,7 @@ struct single_thread {
 /// A power of two that a block's address is a multiple of.
 class alignment {
  public:
-  /// Throws invalid_request unless it is a power of two, of at most 1 GiB.
+  /// Throws invalid_request unless `bytes` is a power of two, of at most 1 GiB.
   template <class Integer, class = std::enable_if_t<detail::is_integer<Integer>>>
   explicit alignment(Integer bytes) : bytes_(static_cast<std::size_t>(bytes)) {
     if (bytes < 1 || static_cast<std::uintmax_t>(bytes) > 1U << 30U ||

@@ -5,13 +5,13 @@
 
 #include "options.hpp"
 
-// libc++ has had it only since version 16.
+// libc++ has <memory_resource> only from version 16.
 #if __has_include(<memory_resource>)
 #include <memory_resource>
 
 REINS_NAMESPACE_BEGIN
 
-/// The arena must outlive it.
+/// Lets std::pmr containers allocate from a host or pinned arena, which must outlive the resource.
 template <class Arena>
 class arena_resource final : public std::pmr::memory_resource {
   static_assert(
@@ -31,7 +31,7 @@ class arena_resource final : public std::pmr::memory_resource {
     arena_->deallocate(block, bytes);
   }
 
-  /// By identity, so that it needs no run-time type information.
+  /// Compares the resources and not their arenas, which would need run-time type information.
   [[nodiscard]] bool do_is_equal(const std::pmr::memory_resource& other) const noexcept override {
     return this == &other;
   }

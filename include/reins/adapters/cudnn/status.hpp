@@ -11,7 +11,7 @@
 REINS_NAMESPACE_BEGIN
 namespace cudnn {
 
-/// Its code() is 0, because the driver gave none.
+/// A failed cuDNN call. status() is cuDNN's code. code(), which is for driver errors, is 0.
 class error : public gpu_error {
  public:
   error(const std::string& cause, cudnnStatus_t status) : gpu_error(cause, 0), status_(status) {}
@@ -34,13 +34,14 @@ inline void check(cudnnStatus_t status, const char* call) {
   throw error(cause, status);
 }
 
+/// The cuDNN that the program was compiled against, and the one that it has loaded.
 struct versions {
   using release = std::array<int, 3>;  ///< Major, minor and patch.
 
   release compiled;  ///< Of cudnn.h.
   release loaded;    ///< Of the library in this process.
 
-  /// The same major, and no older a minor.
+  /// Whether the loaded library has the same major version, and at least the same minor version.
   [[nodiscard]] bool compatible() const {
     return loaded[0] == compiled[0] && loaded[1] >= compiled[1];
   }
@@ -55,7 +56,7 @@ struct versions {
   }
 };
 
-/// Needs no GPU, and does not start CUDA.
+/// Reads both versions. It needs no GPU, and does not start CUDA.
 [[nodiscard]] inline versions find_versions() {
   const auto loaded = [](libraryPropertyType part) {
     int value = 0;

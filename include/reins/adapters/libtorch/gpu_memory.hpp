@@ -12,15 +12,16 @@
 REINS_NAMESPACE_BEGIN
 namespace libtorch {
 
-/// Gives LibTorch's CUDA allocator a limit on `gpu`, or on each visible GPU. It never raises a
-/// limit that is there already. It starts CUDA, except for a guest, and only preallocate makes
-/// contexts.
+/// Gives LibTorch's CUDA allocator a limit on `gpu`, or on each visible GPU. It never raises an
+/// existing limit. It starts CUDA, except under `guest`. With LibTorch's default allocator, only
+/// preallocate makes a CUDA context.
 ///
-/// `limits` throws invalid_request if CUDA shows GPUs and not that one, and out_of_memory if
-/// preallocate cannot have it all. No GPU, or a LibTorch without CUDA, is a line in the report.
+/// `limits` throws invalid_request if there are GPUs but `gpu` is not one of them, and
+/// out_of_memory if preallocate cannot take the whole limit. With no GPU, or a LibTorch without
+/// CUDA, it throws nothing and says so in the report.
 class gpu_memory {
  public:
-  /// Each throws invalid_request for a limit that is for the whole process.
+  /// Both constructors throw invalid_request for a limit made by for_whole_process().
   explicit gpu_memory(const memory_limit& limit, on_demand = {}, std::optional<cuda_index> gpu = {})
       : request_{checked(limit), false, gpu} {}
 
@@ -35,7 +36,7 @@ class gpu_memory {
                "gpu_memory{" + request_.text() + '}');
   }
 
-  /// In the last stage, because starting CUDA cannot be undone.
+  /// Applied in the last stage, because starting CUDA cannot be undone.
   void apply(stage::permanent, context& context) const {
     const auto limiter = std::make_shared<detail::cuda_limiter>(request_);
     context.on_undo([limiter] { limiter->restore(); });

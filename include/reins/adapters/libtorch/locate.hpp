@@ -3,6 +3,7 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -13,9 +14,9 @@
 REINS_NAMESPACE_BEGIN
 namespace libtorch {
 
-/// Where a tensor's elements live, by the driver's word and not by the tensor's label. One with no
-/// elements has nothing to ask about, and is placed by its label. Throws invalid_request for one
-/// that is undefined, or is on neither the CPU nor a CUDA device.
+/// Where a tensor's elements live, according to the driver and not to tensor.device(). A tensor
+/// without data has no address to look up, so for it the answer is tensor.device(). Throws
+/// invalid_request for a tensor that is undefined, or is on neither the CPU nor a CUDA device.
 [[nodiscard]] inline memory_place locate(const at::Tensor& tensor) {
   if (!tensor.defined()) throw invalid_request("an undefined tensor lives nowhere");
   if (!tensor.is_cpu() && !tensor.is_cuda()) {
@@ -41,8 +42,8 @@ namespace libtorch {
   for (const at::Tensor& tensor : tensors) {
     if (!tensor.defined()) continue;
     const memory_place place = locate(tensor);
-    auto found = shares.begin();
-    while (found != shares.end() && found->place != place) ++found;
+    auto found = std::find_if(shares.begin(), shares.end(),
+                              [&](const share& each) { return each.place == place; });
     if (found == shares.end()) found = shares.insert(found, {place, 0});
     const at::Tensor stored = tensor.is_sparse()       ? tensor._values()
                               : tensor.is_sparse_csr() ? tensor.values()
@@ -51,8 +52,9 @@ namespace libtorch {
   }
   std::vector<std::string> parts;
   parts.reserve(shares.size());
-  for (const share& each : shares)
+  for (const share& each : shares) {
     parts.push_back(size_text(each.bytes) + " in " + each.place.text());
+  }
   return parts.empty() ? "no tensors" : detail::join(parts, ", ");
 }
 

@@ -1,9 +1,17 @@
-// One arena's work, for any back end and without its lock.
+// The arena's algorithm, for any back end and without the lock. It joins these parts:
+//
+//   heap                Splits addresses into blocks, and merges free neighbours.
+//   stream_free_lists   Keeps free blocks apart by the stream that may still use them.
+//   backing             Puts the back end's memory behind the addresses.
+//   arena_budget        Says how much more memory the backing may take.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "../../core/report.hpp"
@@ -18,240 +26,247 @@ namespace detail {
 
 enum class free_result { done, not_live, wrong_size };
 
-inline constexpr std::size_t any_size = ~std::size_t{0};
-
-/// Sizes and addresses are multiples of `Quantum`.
-template <std::size_t Quantum>
-class engine {
+/// Every block's address and size is a multiple of `LeastAlignment`. That is a template parameter
+/// so that the warm path rounds by a constant.
+template <std::size_t LeastAlignment>
+class arena_impl {
  public:
-  engine(std::unique_ptr<memory_source> source, const memory_limit& limit, first_user user,
-         bool fixed)
-      : source_(std::move(source)),
-        quota_(*source_, limit),
-        lanes_(heap_, source_->order(), user),
-        fixed_(fixed) {
-    const std::size_t room = quota_.room(0);
-    if (room == 0) throw wording().no_room();
-    if (fixed && (quota_.exceeds_total() || room > source_->space().free)) reject_fill(room);
-    open_store();
-    if (fixed && !store_->fill(lanes_.current(), room)) reject_fill(room);
-    update_solid_end();
+  arena_impl(std::unique_ptr<memory_backend> backend, const memory_limit& limit, bool on_host,
+             bool preallocated)
+      : backend_(std::move(backend)),
+        budget_(*backend_, limit),
+        lists_(heap_, backend_->sync(), on_host),
+        preallocated_(preallocated) {
+    const std::size_t room = budget_.room(0);
+    if (room == 0) throw messages().no_room();
+    if (preallocated && (budget_.exceeds_total() || room > backend_->capacity().free)) {
+      fail_to_preallocate(room);
+    }
+    open_backing();
+    if (preallocated && !backing_->preallocate(lists_.current(), room)) fail_to_preallocate(room);
+    update_ready_end();
   }
 
-  /// Null where the stream's own free memory is not enough.
+  /// The warm path, which makes no driver or system call. Null if allocate() is needed.
   [[nodiscard]] void* try_allocate(std::size_t bytes, stream_key key) {
-    lane& own = lanes_.current();
-    if (bytes - 1 >= quota_.limit() || own.key != key || !heap_.is_prepared()) return nullptr;
-    const std::size_t size = round_up(bytes, Quantum);
+    stream_free_list& own = lists_.current();
+    // `bytes - 1` wraps round for 0 bytes, so one comparison rejects that too.
+    if (bytes - 1 >= budget_.limit() || own.key != key || !heap_.is_prepared()) return nullptr;
+    const std::size_t size = round_up(bytes, LeastAlignment);
     const block_id hole = heap_.find(own, size);
     if (hole == 0 || !is_ready({hole, heap_[hole].address}, size)) return nullptr;
     return hand_out(heap_.take_front(own, hole, size), own, bytes);
   }
 
-  /// Null if memory ran out.
+  /// Null if memory ran out, and then failure() gives the error.
   [[nodiscard]] void* allocate(std::size_t bytes, std::size_t alignment, stream_key key,
                                CUstream_st* stream) {
-    struct updater {
-      engine& owner;
-      ~updater() { owner.update_solid_end(); }
-    } const update_at_exit{*this};
-
-    store_->shortage = shortage::limit;
-    if (bytes > quota_.limit()) return nullptr;
-    if (alignment < Quantum) alignment = Quantum;
-    const block_request request{round_up(bytes > 0 ? bytes : 1, Quantum), alignment,
-                                alignment - Quantum, stream};
-    lane& own = lanes_.select(key, stream);
-    const auto [lender, place] = locate(own, request);
+    const scope_exit update([this] { update_ready_end(); });
+    backing_->last_shortage = shortage::limit;
+    if (bytes > budget_.limit()) return nullptr;
+    alignment = (std::max)(alignment, LeastAlignment);
+    const block_request request{round_up(bytes > 0 ? bytes : 1, LeastAlignment), alignment,
+                                alignment - LeastAlignment, stream};
+    stream_free_list& own = lists_.select(key, stream);
+    const auto [list, place] = find_place(own, request);
     if (!place) return nullptr;
     heap_.prepare();
-    return hand_out(heap_.take(*lender, place, request.size), own, bytes);
+    return hand_out(heap_.take(*list, place, request.size), own, bytes);
   }
 
-  /// `named` says whether the caller gave `stream`. A block of the wrong size is freed all the
-  /// same.
-  free_result deallocate(void* pointer, std::size_t bytes, bool named,
-                         CUstream_st* stream) noexcept {
-    block_id& link = heap_.link_to_live(address_of(pointer));
+  /// Counts the allocate() that has just failed, and describes it.
+  [[nodiscard]] out_of_memory failure(std::size_t bytes) {
+    ++stats_.failures;
+    return messages().cannot_allocate(bytes, stats(), backing_->last_shortage, lists_.capturing());
+  }
+
+  /// `bytes` and `stream` have values if the caller gave them. A wrong size still frees the block.
+  free_result deallocate(void* pointer, std::optional<std::size_t> bytes,
+                         std::optional<CUstream_st*> stream) noexcept {
+    block_id& link = heap_.find_live(address_of(pointer));
     const block_id id = link;
     if (id == 0) {
       ++stats_.bad_frees;
       return free_result::not_live;
     }
-    heap_.end_life(link);
-    const std::size_t asked = heap_[id].size - heap_[id].padding;
+    heap_.remove_live(link);
+    const block& freed = heap_[id];
+    const std::size_t asked = freed.size - freed.padding;
     stats_.live -= asked;
-    lane& home = lanes_[heap_[id].lane];
-    if (lanes_.is_plain_free(id, home, named ? key_of(stream) : home.key)) {
-      lanes_.give_back(id, home);
-    } else {
-      free_slowly(id, named, stream);
-    }
-    return bytes == asked || bytes == any_size ? free_result::done : free_result::wrong_size;
+    if (!lists_.try_free(id, freed, stream))
+      free_slowly(id, stream.has_value(), stream.value_or(nullptr));
+    return bytes.value_or(asked) == asked ? free_result::done : free_result::wrong_size;
   }
 
-  void hold_for(const void* pointer, CUstream_st* stream) {
-    const block_id id = heap_.link_to_live(address_of(pointer));
+  void record_use(const void* pointer, CUstream_st* stream) {
+    const block_id id = heap_.find_live(address_of(pointer));
     if (id == 0) throw invalid_request("used_on needs the start of a live block of this arena");
-    lanes_.hold_for(id, stream);
+    lists_.record_use(id, stream);
   }
 
-  [[nodiscard]] bool owns(const void* pointer) {
-    return heap_.link_to_live(address_of(pointer)) != 0;
-  }
+  [[nodiscard]] bool owns(const void* pointer) { return heap_.find_live(address_of(pointer)) != 0; }
 
   std::size_t trim(std::size_t keep) {
-    const std::size_t before = store_->held();
-    if (fixed_ || before <= keep || lanes_.capturing()) return 0;
-    solid_end_ = 0;  // In case it throws.
-    store_->trim(lanes_.gather(), keep);
-    update_solid_end();
-    return before - store_->held();
+    const std::size_t before = backing_->reserved();
+    if (preallocated_ || before <= keep || lists_.capturing()) return 0;
+    ready_end_ = 0;  // Stays valid if trimming throws halfway.
+    backing_->trim(lists_.synchronize_and_merge(), keep);
+    update_ready_end();
+    return before - backing_->reserved();
   }
 
-  [[nodiscard]] lane_set& lanes() { return lanes_; }
+  [[nodiscard]] stream_free_lists& lists() { return lists_; }
 
   [[nodiscard]] arena_stats stats() const {
     arena_stats now = stats_;
-    now.reserved = store_->held();
-    now.peak_reserved = store_->peak;
-    now.limit = quota_.limit();
-    now.granule = quota_.granule();
-    now.bookkeeping = heap_.footprint() + lanes_.footprint() + store_->footprint();
+    now.reserved = backing_->reserved();
+    now.peak_reserved = backing_->peak_reserved;
+    now.limit = budget_.limit();
+    now.granule = budget_.granule();
+    now.bookkeeping =
+        heap_.bookkeeping_bytes() + lists_.bookkeeping_bytes() + backing_->bookkeeping_bytes();
     now.live_blocks = heap_.live_count();
-    now.moved = store_->moved;
+    now.moved = backing_->moved_bytes;
     return now;
   }
 
   void reset_peaks() {
     stats_.peak_live = stats_.live;
-    store_->peak = store_->held();
+    backing_->peak_reserved = backing_->reserved();
   }
 
-  [[nodiscard]] report describe() const { return wording().describe(fixed_, store_->held()); }
-
-  /// For the allocate() that has just failed.
-  [[nodiscard]] out_of_memory failure(std::size_t bytes) {
-    ++stats_.failures;
-    return wording().cannot_allocate(bytes, stats(), store_->shortage, lanes_.capturing());
+  [[nodiscard]] report describe() const {
+    return messages().describe(preallocated_, backing_->reserved());
   }
 
  private:
   struct found_place {
-    lane* lender;
+    stream_free_list* list;
     placement place;
   };
 
-  void open_store() {
-    const arena_parts parts{*source_, quota_, heap_, lanes_};
-    if (source_->why_no_range() != nullptr) {
-      auto chunks = std::make_unique<chunk_store>(parts, fixed_, Quantum);
+  void open_backing() {
+    const arena_parts parts{*backend_, budget_, heap_, lists_};
+    if (backend_->reason_for_chunks()) {
+      auto chunks = std::make_unique<chunk_backing>(parts, preallocated_, LeastAlignment);
       chunks_ = chunks.get();
-      store_ = std::move(chunks);
+      backing_ = std::move(chunks);
       return;
     }
-    // Holes cost addresses and no memory, so there are many more addresses than the limit.
-    constexpr std::size_t spread = 8;
-    constexpr std::size_t least = std::size_t{1} << 30U;
-    const std::size_t limit = quota_.limit();
-    for (std::size_t size = limit * spread + least;;
-         size = round_down(size / 2, quota_.granule())) {
-      if (auto range = source_->reserve(size, quota_.granule(), fixed_)) {
+    // A hole between blocks costs addresses but no memory, so the range is much larger than the
+    // limit. It is halved for as long as the system refuses it.
+    constexpr std::size_t factor = 8;
+    constexpr std::size_t extra = std::size_t{1} << 30U;
+    const std::size_t limit = budget_.limit();
+    const std::size_t granule = budget_.granule();
+    for (std::size_t size = limit * factor + extra;; size = round_down(size / 2, granule)) {
+      if (auto range = backend_->reserve(size, granule, preallocated_)) {
         heap_.prepare();
-        heap_.add_region(lanes_.current(), range->base(), size);
-        auto granules = std::make_unique<range_store>(parts, std::move(range), fixed_);
-        map_ = &granules->map();
-        store_ = std::move(granules);
+        heap_.add_region(lists_.current(), range->base(), size);
+        auto mapped = std::make_unique<mapped_backing>(parts, std::move(range), preallocated_);
+        granules_ = &mapped->granules();
+        backing_ = std::move(mapped);
         return;
       }
-      if (size / 2 < (fixed_ ? limit : quota_.granule())) throw wording().cannot_reserve(size);
+      if (size / 2 < (preallocated_ ? limit : granule)) throw messages().cannot_reserve(size);
     }
   }
 
-  [[nodiscard]] arena_wording wording() const { return {*source_, quota_}; }
+  [[nodiscard]] arena_messages messages() const { return {*backend_, budget_}; }
 
-  [[noreturn]] void reject_fill(std::size_t bytes) {
-    store_.reset();  // So that the message counts what it had taken as free.
-    throw wording().cannot_fill(bytes);
+  [[noreturn]] void fail_to_preallocate(std::size_t bytes) {
+    backing_.reset();  // So that the message counts the memory taken so far as free.
+    throw messages().cannot_preallocate(bytes);
   }
 
-  void update_solid_end() {
-    solid_end_ = map_ != nullptr ? map_->solid_end() : fixed_ ? any_size : 0;
+  void update_ready_end() {
+    if (granules_ != nullptr) {
+      ready_end_ = granules_->first_unmapped_address();
+    } else {
+      ready_end_ = preallocated_ ? (std::numeric_limits<std::uintptr_t>::max)() : 0;
+    }
   }
 
+  /// Whether a block can go at `place` without any work by the backing.
   [[nodiscard]] bool is_ready(placement place, std::size_t size) const {
-    if (place.address + size <= solid_end_) return true;
-    return map_ != nullptr ? map_->is_attached(map_->touched_by(place.address, size))
-                           : chunks_->suits(heap_[place.hole], size);
+    if (place.address + size <= ready_end_) return true;
+    return granules_ != nullptr ? granules_->is_mapped(granules_->touched_by(place.address, size))
+                                : chunks_->is_good_fit(heap_[place.hole], size);
   }
 
-  [[nodiscard]] placement find_ready(const lane& in, const block_request& request) const {
-    const placement place = heap_.fit(in, request.size, request.alignment, request.slack);
+  [[nodiscard]] placement find_ready(const stream_free_list& list,
+                                     const block_request& request) const {
+    const placement place = heap_.fit(list, request.size, request.alignment, request.slack);
     return place && is_ready(place, request.size) ? place : placement{};
   }
 
-  /// The stream's own free memory, then another's, then new memory, and last what must be moved.
-  found_place locate(lane& own, const block_request& request) {
+  /// Tries the stream's own free memory, then other streams', then new memory, then moving memory.
+  found_place find_place(stream_free_list& own, const block_request& request) {
     placement place = find_ready(own, request);
     if (place) return {&own, place};
-    if (lanes_.capturing()) return locate_for_graph(request);
-    lanes_.refuse_capture(request.stream);
-    lanes_.collect();
+    if (lists_.capturing()) return find_place_in_capture(request);
+    lists_.refuse_unannounced_capture(request.stream);
+    lists_.poll();
     place = find_ready(own, request);
     if (place) return {&own, place};
 
-    lane* const lender = lanes_.find_lender(
-        own, [&](const lane& other) { return static_cast<bool>(find_ready(other, request)); });
+    stream_free_list* lender = lists_.find_lender(own, [&](const stream_free_list& other) {
+      return static_cast<bool>(find_ready(other, request));
+    });
     if (lender != nullptr) {
-      // A lane that nothing uses is taken whole, so that one stream has one heap.
-      const bool abandoned = lender->in_use == 0 && lender->is_settled();
-      if (abandoned) lanes_.absorb(own, request.stream, *lender);
-      if (!abandoned) lanes_.order_after(request.stream, *lender);
-      // Waiting may have freed more blocks, and so merged the one that was found.
-      lane& from = abandoned ? own : *lender;
-      place = find_ready(from, request);
-      if (place) return {&from, place};
+      if (lender->outstanding == 0 && lender->is_synchronized()) {
+        // Its stream seems to be finished. Taking all of its blocks lets them merge with ours.
+        lists_.merge(own, request.stream, *lender);
+        lender = &own;
+      } else {
+        lists_.wait_for(request.stream, *lender);
+      }
+      // The wait may have freed more blocks and merged them with the one found, so search again.
+      place = find_ready(*lender, request);
+      if (place) return {lender, place};
     }
 
-    // The host would stall, so it waits for the GPU's work only at the limit.
-    if (lanes_.serves_host()) place = store_->grow(own, request, false);
-    if (!place && lanes_.absorb_all(own, request.stream)) place = find_ready(own, request);
-    return {&own, place ? place : store_->grow(own, request, true)};
+    // Waiting for GPU work would stall the host, so a host or pinned arena tries to grow first.
+    if (lists_.on_host()) place = backing_->grow(own, request, false);
+    if (!place && lists_.merge_all(own, request.stream)) place = find_ready(own, request);
+    return {&own, place ? place : backing_->grow(own, request, true)};
   }
 
-  /// Nothing is waited for or moved, since that could spoil the capture.
-  found_place locate_for_graph(const block_request& request) {
-    lane& home = lanes_.capture_lender();
-    placement place = find_ready(home, request);
-    if (!place) place = store_->grow(home, request, false);
-    return {&home, place ? place : store_->find_held(home, request)};
+  /// Never waits or moves memory, since either could invalidate the capture.
+  found_place find_place_in_capture(const block_request& request) {
+    stream_free_list& lender = lists_.capture_lender();
+    placement place = find_ready(lender, request);
+    if (!place) place = backing_->grow(lender, request, false);
+    return {&lender, place ? place : backing_->find_backed(lender, request)};
   }
 
-  void* hand_out(block_id id, lane& own, std::size_t bytes) {
+  void* hand_out(block_id id, stream_free_list& own, std::size_t bytes) {
     block& taken = heap_[id];
-    taken.lane = own.id;
+    taken.list = own.id;
     taken.padding = static_cast<std::uint16_t>(taken.size - bytes);
-    ++own.in_use;
+    ++own.outstanding;
     ++stats_.allocations;
     stats_.live += bytes;
     if (stats_.live > stats_.peak_live) stats_.peak_live = stats_.live;
     return pointer_to(taken.address);
   }
 
-  REINS_COLD void free_slowly(block_id id, bool named, CUstream_st* stream) noexcept {
-    lanes_.any_free(id, named, stream);
+  /// The optional is passed in two parts, since passing it whole makes GCC's warm path longer.
+  REINS_COLD void free_slowly(block_id id, bool has_stream, CUstream_st* stream) noexcept {
+    lists_.free_block(id, has_stream ? std::optional(stream) : std::nullopt);
   }
 
-  std::unique_ptr<memory_source> source_;
-  quota quota_;
+  std::unique_ptr<memory_backend> backend_;
+  arena_budget budget_;
   heap heap_;
-  std::unique_ptr<store> store_;
-  lane_set lanes_;  ///< Ends first, since that waits for the work that uses the store's memory.
-  const granule_map* map_ = nullptr;  ///< One of these two is in store_.
-  const chunk_store* chunks_ = nullptr;
-  std::uintptr_t solid_end_ = 0;  ///< Any free block below it can be used as it is.
+  std::unique_ptr<backing> backing_;
+  stream_free_lists lists_;  ///< Destroyed before backing_: it waits for the GPU work that uses it.
+  // Exactly one of these points into backing_. They keep virtual calls off the warm path.
+  const granule_map* granules_ = nullptr;
+  const chunk_backing* chunks_ = nullptr;
+  std::uintptr_t ready_end_ = 0;  ///< is_ready() is true for every place that ends at or below it.
   arena_stats stats_;
-  bool fixed_;
+  bool preallocated_;
 };
 
 }  // namespace detail

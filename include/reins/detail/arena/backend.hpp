@@ -1,4 +1,11 @@
-// What an arena asks of a back end. A warm allocation calls none of it.
+// The interface between an arena and the memory that it manages. A warm allocation calls none of
+// it.
+//
+// To add a back end to the library (users write theirs as memory/custom_memory.hpp describes):
+//   1. In backends/, derive a class from memory_backend. backends/pinned.hpp is a short example.
+//   2. In memory/, add the value type that users name, and specialise backend_traits for it, as
+//      memory/pinned_memory.hpp does. Include that header in memory.hpp.
+//   3. Add it to tests/support/any_arena.cpp, through which the contract tests reach each back end.
 #pragma once
 
 #include <cstddef>
@@ -6,129 +13,110 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <type_traits>
 
-#include "../driver/cuda_abi.hpp"
+#include "gpu_sync.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-class immovable {
+/// A reserved range of addresses, and the granules of physical memory that belong to it. Each
+/// granule is mapped, spare (not mapped) or stuck, even after a failure, so none can leak. The
+/// destructor releases the granules and the addresses.
+class address_range {
  public:
-  immovable() = default;
-  immovable(const immovable&) = delete;
-  immovable& operator=(const immovable&) = delete;
-  virtual ~immovable() = default;
-};
+  address_range() = default;
+  address_range(const address_range&) = delete;
+  address_range& operator=(const address_range&) = delete;
+  virtual ~address_range() = default;
 
-/// Reserved addresses, and granules of memory that are attached to them, spare or stuck. Whatever
-/// fails, each granule stays one of the three, so none is lost. Its end gives everything back.
-class address_range : public immovable {
- public:
   [[nodiscard]] virtual std::uintptr_t base() const = 0;
-  [[nodiscard]] virtual std::size_t spare() const = 0;
-  /// Those that a failed attach() could not take back. Call unstick() before the next attach().
-  [[nodiscard]] virtual std::size_t stuck() const { return 0; }
-  [[nodiscard]] virtual std::size_t footprint() const { return 0; }
+  [[nodiscard]] virtual std::size_t spare_count() const = 0;
+  /// Granules that a failed map() could not unmap again. Call unmap_stuck() before the next map().
+  [[nodiscard]] virtual std::size_t stuck_count() const { return 0; }
+  [[nodiscard]] virtual std::size_t bookkeeping_bytes() const { return 0; }
 
-  /// How many of `count` more granules the device seems to have.
+  /// An estimate of how many granules, up to `count`, create_spare() could get.
   [[nodiscard]] virtual std::size_t obtainable(std::size_t count) const { return count; }
 
-  /// Adds spare granules: fewer than `count` if the device runs out.
-  virtual void acquire(std::size_t count) = 0;
+  /// Adds `count` spare granules, or fewer if the device runs out.
+  virtual void create_spare(std::size_t count) = 0;
+  /// Returns all spare granules to the device.
   virtual void release_spare() = 0;
-  /// Makes the stuck granules spare.
-  virtual void unstick() {}
 
-  /// Puts spare granules at all of these places, or at none. False if memory ran out.
-  [[nodiscard]] virtual bool attach(std::size_t first, std::size_t count) = 0;
-  virtual void detach(std::size_t index) = 0;
+  /// Maps `count` spare granules, from index `first` on: all or none. False if memory ran out.
+  [[nodiscard]] virtual bool map(std::size_t first, std::size_t count) = 0;
+  /// The granule becomes spare.
+  virtual void unmap(std::size_t index) = 0;
+  virtual void unmap_stuck() {}
 };
 
-/// Events and waits on the GPU whose work may touch the memory. Each throws gpu_error.
-class gpu_order : public immovable {
- public:
-  /// Throws invalid_request if the waits for all work below would not cover `stream`.
-  virtual void check_is_ours(CUstream_st* stream) const = 0;
-  [[nodiscard]] virtual bool is_capturing(CUstream_st* stream) const = 0;
-
-  /// Records the work that `stream` has now in `event`, which it makes if that is null.
-  virtual void mark(CUevent_st*& event, CUstream_st* stream) const = 0;
-  /// The same for the work of every stream. False where the driver cannot.
-  [[nodiscard]] virtual bool mark_all(CUevent_st*& event) const = 0;
-  virtual void destroy(CUevent_st* event) const noexcept = 0;
-
-  [[nodiscard]] virtual bool is_done(CUevent_st* event) const = 0;
-  /// Makes later work on `stream` wait, and not the host.
-  virtual void order_after(CUstream_st* stream, CUevent_st* event) const = 0;
-
-  // These block the host.
-  virtual void finish(CUevent_st* event) const = 0;
-  virtual void finish(CUstream_st* stream) const = 0;
-  virtual void finish_all() const = 0;
-};
-
-enum class shortage { limit, device, addresses };
-
-struct memory_space {
+struct memory_capacity {
   std::uint64_t total = 0;
   std::uint64_t free = 0;
-  const char* bound = "";  ///< Follows the total in a message, where it is not the device's own.
+  const char* total_note = "";  ///< For messages: what bounds the total, if the hardware does not.
 };
 
-class memory_source : public immovable {
+/// A back end supplies memory in one of two ways. It either maps granules into a range of addresses
+/// and overrides reserve(), or allocates separate chunks and overrides the three chunk functions.
+class memory_backend {
  public:
+  memory_backend() = default;
+  memory_backend(const memory_backend&) = delete;
+  memory_backend& operator=(const memory_backend&) = delete;
+  virtual ~memory_backend() = default;
+
   /// Completes "out of memory on ...".
   [[nodiscard]] virtual std::string name() const = 0;
-  [[nodiscard]] virtual memory_space space() const = 0;
+  [[nodiscard]] virtual memory_capacity capacity() const = 0;
 
-  /// All that this process holds there, the arena's bytes among them, if that can be known.
+  /// How much of this memory the whole process holds, the arena included. No value if unknown.
   [[nodiscard]] virtual std::optional<std::uint64_t> held_by_process() { return std::nullopt; }
 
-  /// A power of two.
+  /// The unit in which memory is taken and returned: a power of two.
   [[nodiscard]] virtual std::size_t granule(std::uint64_t limit) const {
-    // At least 4096 to the limit, so that rounding loses little, and few enough for the system's
-    // count of mappings.
+    // From 64 KiB to 2 MiB, aiming at 4096 granules in the limit. That loses little to rounding,
+    // and stays under the system's limit on the number of mappings.
     std::size_t size = std::size_t{64} << 10U;
     while (size < std::size_t{2} << 20U && size * 2 * 4096 <= limit) size *= 2;
     return size;
   }
 
-  /// Why reserve() may not be called, or null. If it may not, take() and give_back() may.
-  [[nodiscard]] virtual const char* why_no_range() const = 0;
+  /// Null if that many addresses are not available. With `resident`, memory becomes resident when
+  /// it is mapped, and not when it is first touched.
+  [[nodiscard]] virtual std::unique_ptr<address_range> reserve(std::size_t /*bytes*/,
+                                                               std::size_t /*granule*/,
+                                                               bool /*resident*/) {
+    return nullptr;
+  }
 
-  /// Null if there are not so many addresses. With `resident`, attached memory is there at once.
-  [[nodiscard]] virtual std::unique_ptr<address_range> reserve(std::size_t bytes,
-                                                               std::size_t granule,
-                                                               bool resident) = 0;
+  /// Why this back end uses chunks, for the report. No value if it maps granules.
+  [[nodiscard]] virtual std::optional<std::string> reason_for_chunks() const {
+    return std::nullopt;
+  }
+  /// Null if memory ran out.
+  [[nodiscard]] virtual void* allocate_chunk(std::size_t /*bytes*/) { return nullptr; }
+  virtual void free_chunk(void* /*chunk*/, std::size_t /*bytes*/) {}
 
-  /// A separate chunk, or null if memory ran out.
-  [[nodiscard]] virtual void* take(std::size_t /*bytes*/) { return nullptr; }
-  virtual void give_back(void* /*chunk*/, std::size_t /*bytes*/) {}
-
-  /// Null if no GPU work touches the memory.
-  [[nodiscard]] virtual const gpu_order* order() const { return nullptr; }
+  /// Null if no GPU work uses the memory.
+  [[nodiscard]] virtual const gpu_sync* sync() const { return nullptr; }
 };
 
-/// Who may use a block as soon as it is allocated.
-enum class first_user {
-  host,
-  stream,  ///< Work that is queued afterwards on the stream that was named.
-};
-
-/// Specialised by each back end.
+/// Connects a public back end type to its memory_backend. A specialisation has:
+///
+///   static constexpr bool on_host;             See the arena's constants of the same names.
+///   static constexpr bool stream_ordered;
+///   static constexpr std::size_t least_alignment;
+///   static std::unique_ptr<memory_backend> open(Backend);
 template <class Backend, class = void>
 struct backend_traits {};
 
-/// For a destructor, which has nobody to tell. A fault that passes then leaks nothing.
-template <class Call>
-void try_twice(Call call) noexcept {
-  for (int tries = 0; tries < 2; ++tries) {
-    try {
-      return call();
-    } catch (...) {  // NOLINT(bugprone-empty-catch)
-    }
-  }
-}
+template <class Backend, class = void>
+inline constexpr bool is_backend = false;
+
+template <class Backend>
+inline constexpr bool is_backend<Backend, std::void_t<decltype(backend_traits<Backend>::on_host)>> =
+    true;
 
 }  // namespace detail
 REINS_NAMESPACE_END

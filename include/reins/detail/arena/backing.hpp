@@ -1,6 +1,8 @@
-// The two ways to put memory behind a heap share this interface.
+// The interface that puts physical memory behind a heap's addresses. mapped_backing and
+// chunk_backing implement it.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -15,43 +17,53 @@ namespace detail {
 struct block_request {
   std::size_t size;  ///< After rounding.
   std::size_t alignment;
-  std::size_t slack;  ///< The most that aligning a free block's start can cost.
+  std::size_t slack;  ///< The most bytes that aligning a free block's start can skip.
   CUstream_st* stream;
 };
 
-/// What a store works on.
+/// What an allocation ran out of.
+enum class shortage { limit, device, addresses };
+
+/// The other parts of the arena, which a backing works on.
 struct arena_parts {
-  memory_source& source;
-  quota& allowed;
-  heap& blocks;
-  lane_set& lanes;
+  memory_backend& backend;
+  arena_budget& budget;
+  detail::heap& heap;
+  stream_free_lists& lists;
 };
 
-class store : public immovable {
+class backing {
  public:
-  [[nodiscard]] virtual std::size_t held() const = 0;
-  [[nodiscard]] virtual std::size_t footprint() const = 0;
+  backing() = default;
+  backing(const backing&) = delete;
+  backing& operator=(const backing&) = delete;
+  virtual ~backing() = default;
 
-  /// Takes `bytes` now, for `lane`. False if the device does not have them.
-  [[nodiscard]] virtual bool fill(lane& lane, std::size_t bytes) = 0;
+  /// The bytes of physical memory that the arena holds.
+  [[nodiscard]] virtual std::size_t reserved() const = 0;
+  [[nodiscard]] virtual std::size_t bookkeeping_bytes() const = 0;
 
-  /// A place in `lane` that has memory, or none, and then `shortage` says why. With `may_wait`, it
-  /// waits for the lane's work where that lets it use free memory from elsewhere in the lane.
-  [[nodiscard]] virtual placement grow(lane& lane, const block_request& request, bool may_wait) = 0;
+  /// Takes `bytes` at once, for `list`. False if the device does not have them.
+  [[nodiscard]] virtual bool preallocate(stream_free_list& list, std::size_t bytes) = 0;
 
-  /// The last resort without a wait: any place in `lane` that has memory already, or none.
-  [[nodiscard]] virtual placement find_held(const lane& lane,
-                                            const block_request& request) const = 0;
+  /// Finds a place in `list` and puts memory behind it, or fails and sets `last_shortage`. With
+  /// `may_wait`, it may block until the list's GPU work is done, to reuse the list's free memory.
+  [[nodiscard]] virtual placement grow(stream_free_list& list, const block_request& request,
+                                       bool may_wait) = 0;
 
-  /// Gives back free memory of a settled lane, until only `keep` bytes are held.
-  virtual void trim(lane& lane, std::size_t keep) = 0;
+  /// Searches all of `list` for a place that has memory already. It never waits or grows.
+  [[nodiscard]] virtual placement find_backed(const stream_free_list& list,
+                                              const block_request& request) const = 0;
 
-  detail::shortage shortage = shortage::limit;
-  std::size_t peak = 0;
-  std::uint64_t moved = 0;
+  /// Releases free memory of a synchronized list, until at most `keep` bytes are reserved.
+  virtual void trim(stream_free_list& list, std::size_t keep) = 0;
+
+  shortage last_shortage = shortage::limit;
+  std::size_t peak_reserved = 0;
+  std::uint64_t moved_bytes = 0;
 
  protected:
-  void note_peak() { peak = held() > peak ? held() : peak; }
+  void update_peak() { peak_reserved = (std::max)(peak_reserved, reserved()); }
 };
 
 }  // namespace detail

@@ -12,14 +12,15 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// An index into block_records. Record 0 stands for none, and may be written to.
+/// An index into block_records, or 0 for no block. Record 0 is a dummy that may be written to,
+/// which saves a branch wherever a link is updated.
 using block_id = std::uint32_t;
-using lane_id = std::uint16_t;
+using free_list_id = std::uint16_t;
 
 enum class block_state : std::uint8_t {
   live,
   free,
-  waiting,  ///< Freed, but another stream's work may still touch it.
+  pending,  ///< Freed, but not reusable until its pending events complete.
 };
 
 struct block {
@@ -27,10 +28,10 @@ struct block {
   std::size_t size = 0;
   block_id before = 0;  ///< The neighbours in memory.
   block_id after = 0;
-  block_id previous = 0;    ///< In a free list.
-  block_id next = 0;        ///< In a free list, the table of live blocks, or the unused records.
-  std::uint16_t holds = 0;  ///< How many events it must outlast.
-  lane_id lane = 0;
+  block_id previous = 0;  ///< The links in a size bin.
+  block_id next = 0;      ///< Also chains the table of live blocks, and the unused records.
+  std::uint16_t pending_events = 0;
+  free_list_id list = 0;      ///< The free list that it is in, or will return to.
   std::uint16_t padding = 0;  ///< What rounding added to the request.
   block_state state = block_state::live;
 
@@ -38,23 +39,7 @@ struct block {
   [[nodiscard]] bool is_whole_region() const { return before == 0 && after == 0; }
 };
 
-/// `unit` is a power of two.
-constexpr std::uintptr_t round_up(std::uintptr_t value, std::size_t unit) {
-  return (value + unit - 1) & ~std::uintptr_t{unit - 1};
-}
-
-constexpr std::uintptr_t round_down(std::uintptr_t value, std::size_t unit) {
-  return value & ~std::uintptr_t{unit - 1};
-}
-
-inline std::uintptr_t address_of(const void* pointer) {
-  return reinterpret_cast<std::uintptr_t>(pointer);
-}
-
-inline void* pointer_to(std::uintptr_t address) {
-  return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr): as drivers give it
-}
-
+/// A pool of block records. Only prepare() allocates.
 class block_records {
  public:
   [[nodiscard]] block& operator[](block_id id) { return records_[id]; }
@@ -63,12 +48,12 @@ class block_records {
   /// Whether take() can be called.
   [[nodiscard]] bool has_unused() const { return unused_ != 0; }
 
-  /// Makes sure that take() can be called twice. It invalidates references.
+  /// Makes sure that take() can be called twice. It invalidates references to records.
   void prepare() {
     while (unused_ == 0 || records_[unused_].next == 0) {
       if (records_.size() >= (std::numeric_limits<block_id>::max)()) throw std::bad_alloc();
       records_.emplace_back();
-      give_back(static_cast<block_id>(records_.size() - 1));
+      recycle(static_cast<block_id>(records_.size() - 1));
     }
   }
 
@@ -78,12 +63,14 @@ class block_records {
     return id;
   }
 
-  void give_back(block_id id) {
+  void recycle(block_id id) {
     records_[id].next = unused_;
     unused_ = id;
   }
 
-  [[nodiscard]] std::size_t footprint() const { return records_.capacity() * sizeof(block); }
+  [[nodiscard]] std::size_t bookkeeping_bytes() const {
+    return records_.capacity() * sizeof(block);
+  }
 
  private:
   std::vector<block> records_ = std::vector<block>(1);

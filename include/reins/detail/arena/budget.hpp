@@ -1,6 +1,7 @@
-// An arena's limit on its device, in whole granules, and what is left of it.
+// An arena's limit in bytes, rounded down to whole granules, and how much of it is left.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -11,38 +12,39 @@
 #include "../../core/report.hpp"
 #include "../../core/size.hpp"
 #include "../../memory/limit.hpp"
+#include "addresses.hpp"
 #include "backend.hpp"
-#include "blocks.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-class quota {
+class arena_budget {
  public:
   /// Throws invalid_request for a limit under one granule.
-  quota(memory_source& source, const memory_limit& asked)
-      : source_(source),
+  arena_budget(memory_backend& backend, const memory_limit& asked)
+      : backend_(backend),
         asked_(asked),
-        space_(source.space()),
-        exact_(asked.of(space_.total) < space_.total ? asked.of(space_.total) : space_.total),
-        granule_(source.granule(exact_)),
+        capacity_(backend.capacity()),
+        exact_((std::min)(asked.of(capacity_.total), capacity_.total)),
+        granule_(backend.granule(exact_)),
         limit_(round_down(exact_, granule_)) {
     if (limit_ == 0) {
       throw invalid_request("the memory limit of " + size_text(exact_) + origin() +
-                            " is under one granule, which on " + source.name() + " is " +
+                            " is under one granule, which on " + backend.name() + " is " +
                             size_text(granule_) + ": raise it");
     }
   }
 
   [[nodiscard]] std::size_t limit() const { return limit_; }
   [[nodiscard]] std::size_t granule() const { return granule_; }
-  [[nodiscard]] bool is_total() const { return exact_ == space_.total; }
-  [[nodiscard]] bool exceeds_total() const { return asked_.of(space_.total) > space_.total; }
+  [[nodiscard]] bool is_total() const { return exact_ == capacity_.total; }
+  [[nodiscard]] bool exceeds_total() const { return asked_.of(capacity_.total) > capacity_.total; }
 
-  /// The bytes that an arena which holds `held` may still take, in whole granules.
+  /// How many more bytes an arena that holds `held` may take, in whole granules. With a limit for
+  /// the whole process, it measures the process's memory again.
   [[nodiscard]] std::size_t room(std::size_t held) {
     if (!asked_.headroom()) return limit_ - held;
-    const std::optional<std::uint64_t> all = source_.held_by_process();
+    const std::optional<std::uint64_t> all = backend_.held_by_process();
     measured_ = all.has_value();
     if (all) outside_ = *all > held ? *all - held : 0;
     const std::uint64_t taken = held + outside_ + *asked_.headroom();
@@ -55,6 +57,7 @@ class quota {
     return asked_.headroom() ? text + " for the whole process, with " + outside_text() : text;
   }
 
+  /// Adds two lines: the limit, and whether memory outside the arena is counted.
   void describe(report& report, const std::string& subject) const {
     report.add({subject, "limit", asked_.text(),
                 "at most " + size_text(limit_) + origin() + " for the arena's own bytes",
@@ -76,9 +79,10 @@ class quota {
   }
 
  private:
+  /// Where the limit comes from, such as " (0.7 of 16 GiB)". Empty for a plain number of bytes.
   [[nodiscard]] std::string origin() const {
-    const std::string total = size_text(space_.total) + space_.bound;
-    if (is_total()) return std::string(" (all there is") + space_.bound + ')';
+    const std::string total = size_text(capacity_.total) + capacity_.total_note;
+    if (is_total()) return std::string(" (all there is") + capacity_.total_note + ')';
     return asked_.is_fraction() ? " (" + asked_.text() + " of " + total + ')' : "";
   }
 
@@ -87,14 +91,14 @@ class quota {
            " of headroom";
   }
 
-  memory_source& source_;
+  memory_backend& backend_;
   memory_limit asked_;
-  memory_space space_;
-  std::uint64_t exact_;
+  memory_capacity capacity_;
+  std::uint64_t exact_;  ///< The limit before rounding.
   std::size_t granule_;
   std::size_t limit_;
-  std::uint64_t outside_ = 0;
-  bool measured_ = false;
+  std::uint64_t outside_ = 0;  ///< What the process holds outside the arena.
+  bool measured_ = false;      ///< Whether the last attempt to measure that succeeded.
 };
 
 }  // namespace detail

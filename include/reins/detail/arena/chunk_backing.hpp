@@ -1,6 +1,8 @@
-// Memory as separate chunks, where it cannot be mapped. Only a wholly free chunk can be given back.
+// Backs a heap with separate chunks, for back ends that cannot map memory. Each chunk is one region
+// of the heap, and can be released only when all of it is free.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -11,63 +13,73 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-class chunk_store final : public store {
+class chunk_backing final : public backing {
  public:
-  /// With `fixed`, it holds the one chunk that fill() took. Chunks start at multiples of `quantum`.
-  chunk_store(const arena_parts& parts, bool fixed, std::size_t quantum)
-      : parts_(parts), granule_(parts.allowed.granule()), quantum_(quantum), fixed_(fixed) {}
+  /// If `preallocated`, it holds one chunk and never grows. The back end must align each chunk to
+  /// `least_alignment`.
+  chunk_backing(const arena_parts& parts, bool preallocated, std::size_t least_alignment)
+      : parts_(parts),
+        granule_(parts.budget.granule()),
+        least_alignment_(least_alignment),
+        preallocated_(preallocated) {}
 
-  ~chunk_store() override {
+  ~chunk_backing() override {
     for (const chunk& each : chunks_) {
-      try_twice([&] { parts_.source.give_back(each.start, each.size); });
+      try_twice([&] { parts_.backend.free_chunk(each.start, each.size); });
     }
   }
 
-  [[nodiscard]] std::size_t held() const override { return held_; }
-  [[nodiscard]] std::size_t footprint() const override {
+  [[nodiscard]] std::size_t reserved() const override { return reserved_; }
+  [[nodiscard]] std::size_t bookkeeping_bytes() const override {
     return chunks_.capacity() * sizeof(chunk);
   }
 
-  /// A small block would pin a large free chunk, so it gets its own while there is room.
-  [[nodiscard]] bool suits(const block& hole, std::size_t size) const {
-    return fixed_ || !hole.is_whole_region() || hole.size <= granule_ || size >= hole.size / 2;
+  /// Whether a block of `size` should go in `hole`. A small block would keep a large free chunk
+  /// from being released, so it gets a chunk of its own while the limit allows.
+  [[nodiscard]] bool is_good_fit(const block& hole, std::size_t size) const {
+    return preallocated_ || !hole.is_whole_region() || hole.size <= granule_ ||
+           size >= hole.size / 2;
   }
 
-  [[nodiscard]] bool fill(lane& lane, std::size_t bytes) override { return add(lane, bytes) != 0; }
+  [[nodiscard]] bool preallocate(stream_free_list& list, std::size_t bytes) override {
+    return add_chunk(list, bytes) != 0;
+  }
 
-  [[nodiscard]] placement grow(lane& lane, const block_request& request, bool may_wait) override {
-    shortage = shortage::limit;
-    if (!fixed_) {
+  [[nodiscard]] placement grow(stream_free_list& list, const block_request& request,
+                               bool may_wait) override {
+    last_shortage = shortage::limit;
+    if (!preallocated_) {
       const std::size_t size = round_up(request.size + request.slack, granule_);
-      const std::size_t room = parts_.allowed.room(held_);
-      block_id id = size <= room ? add(lane, size) : 0;
-      const std::size_t idle = id == 0 && may_wait ? idle_bytes(lane) : 0;
-      if (idle > 0 && size <= room + idle) {
-        parts_.lanes.finish(lane, request.stream);
-        // If the device refused, nothing tells how much would be enough.
-        trim(lane, size <= room ? 0 : held_ + room - size);
-        if (size <= parts_.allowed.room(held_)) id = add(lane, size);
+      const std::size_t room = parts_.budget.room(reserved_);
+      block_id id = size <= room ? add_chunk(list, size) : 0;
+      const std::size_t releasable = id == 0 && may_wait ? free_chunk_bytes(list) : 0;
+      if (releasable > 0 && size <= room + releasable) {
+        parts_.lists.synchronize(list, request.stream);
+        // If the device refused, there is no telling how much it needs, so release all free chunks.
+        trim(list, size <= room ? 0 : reserved_ + room - size);
+        if (size <= parts_.budget.room(reserved_)) id = add_chunk(list, size);
       }
-      if (id != 0) return {id, round_up(parts_.blocks[id].address, request.alignment)};
+      if (id != 0) return {id, round_up(parts_.heap[id].address, request.alignment)};
     }
-    return may_wait ? find_held(lane, request) : placement{};
+    return may_wait ? find_backed(list, request) : placement{};
   }
 
-  /// A hole of the smallest class that fits, whatever it pins.
-  [[nodiscard]] placement find_held(const lane& lane, const block_request& request) const override {
+  /// Picks from the smallest size bin that fits, and ignores is_good_fit().
+  [[nodiscard]] placement find_backed(const stream_free_list& list,
+                                      const block_request& request) const override {
     placement found;
-    parts_.blocks.for_each_free(lane, request.size, [&](block_id id) {
-      const std::uintptr_t address = round_up(parts_.blocks[id].address, request.alignment);
-      if (address + request.size <= parts_.blocks[id].end()) found = {id, address};
+    parts_.heap.for_each_free(list, request.size, [&](block_id id) {
+      const std::uintptr_t address = round_up(parts_.heap[id].address, request.alignment);
+      if (address + request.size <= parts_.heap[id].end()) found = {id, address};
       return true;
     });
     return found;
   }
 
-  void trim(lane& lane, std::size_t keep) override {
-    parts_.blocks.for_each_free(lane, granule_, [&](block_id id) {
-      if (held_ > keep && parts_.blocks[id].is_whole_region()) remove(lane, id);
-      return held_ > keep;
+  void trim(stream_free_list& list, std::size_t keep) override {
+    parts_.heap.for_each_free(list, granule_, [&](block_id id) {
+      if (reserved_ > keep && parts_.heap[id].is_whole_region()) remove_chunk(list, id);
+      return reserved_ > keep;
     });
   }
 
@@ -77,38 +89,42 @@ class chunk_store final : public store {
     std::size_t size;
   };
 
-  block_id add(lane& lane, std::size_t size) {
+  /// Returns the free block that spans the new chunk, or 0 if the device ran out.
+  block_id add_chunk(stream_free_list& list, std::size_t size) {
+    // The bookkeeping is allocated first, so that a std::bad_alloc cannot leak the chunk.
     if (chunks_.size() == chunks_.capacity()) chunks_.reserve(2 * chunks_.size() + 1);
-    parts_.blocks.prepare();
-    void* const start = parts_.source.take(size);
+    parts_.heap.prepare();
+    void* const start = parts_.backend.allocate_chunk(size);
     if (start == nullptr) {
-      shortage = shortage::device;
+      last_shortage = shortage::device;
       return 0;
     }
-    if (address_of(start) % quantum_ != 0) {
-      parts_.source.give_back(start, size);
-      throw invalid_request("the back end of " + parts_.source.name() +
-                            " must align its chunks to " + std::to_string(quantum_) + " bytes");
+    if (address_of(start) % least_alignment_ != 0) {
+      parts_.backend.free_chunk(start, size);
+      throw invalid_request("the back end of " + parts_.backend.name() +
+                            " must align its chunks to " + std::to_string(least_alignment_) +
+                            " bytes");
     }
     chunks_.push_back({start, size});
-    held_ += size;
-    note_peak();
-    return parts_.blocks.add_region(lane, address_of(start), size);
+    reserved_ += size;
+    update_peak();
+    return parts_.heap.add_region(list, address_of(start), size);
   }
 
-  void remove(lane& lane, block_id id) {
-    auto found = chunks_.begin();
-    while (address_of(found->start) != parts_.blocks[id].address) ++found;
-    parts_.source.give_back(found->start, found->size);
-    held_ -= found->size;
+  void remove_chunk(stream_free_list& list, block_id id) {
+    const auto found = std::find_if(chunks_.begin(), chunks_.end(), [&](const chunk& each) {
+      return address_of(each.start) == parts_.heap[id].address;
+    });
+    parts_.backend.free_chunk(found->start, found->size);
+    reserved_ -= found->size;
     chunks_.erase(found);
-    parts_.blocks.remove_region(lane, id);
+    parts_.heap.remove_region(list, id);
   }
 
-  [[nodiscard]] std::size_t idle_bytes(const lane& lane) const {
+  [[nodiscard]] std::size_t free_chunk_bytes(const stream_free_list& list) const {
     std::size_t bytes = 0;
-    parts_.blocks.for_each_free(lane, granule_, [&](block_id id) {
-      if (parts_.blocks[id].is_whole_region()) bytes += parts_.blocks[id].size;
+    parts_.heap.for_each_free(list, granule_, [&](block_id id) {
+      if (parts_.heap[id].is_whole_region()) bytes += parts_.heap[id].size;
       return true;
     });
     return bytes;
@@ -116,10 +132,10 @@ class chunk_store final : public store {
 
   arena_parts parts_;
   std::size_t granule_;
-  std::size_t quantum_;
-  bool fixed_;
+  std::size_t least_alignment_;
+  bool preallocated_;
   std::vector<chunk> chunks_;
-  std::size_t held_ = 0;
+  std::size_t reserved_ = 0;
 };
 
 }  // namespace detail

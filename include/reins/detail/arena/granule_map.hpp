@@ -1,25 +1,35 @@
-// One range of addresses, and which of its granules have memory behind them.
+// A range of addresses, with a bitmap of the granules that are mapped.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "../os/bits.hpp"
+#include "addresses.hpp"
 #include "backend.hpp"
 #include "blocks.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// The granules from `first` up to, and not including, `end`.
+/// The granules with indices in [first, end).
 struct granule_span {
   std::size_t first = 0;
   std::size_t end = 0;
 
-  [[nodiscard]] bool holds(std::size_t index) const { return index >= first && index < end; }
+  [[nodiscard]] bool contains(std::size_t index) const { return index >= first && index < end; }
+
+  /// The number of granules that are also in `other`.
+  [[nodiscard]] std::size_t overlap(granule_span other) const {
+    const std::size_t from = (std::max)(first, other.first);
+    const std::size_t to = (std::min)(end, other.end);
+    return to > from ? to - from : 0;
+  }
 };
 
 class granule_map {
@@ -28,37 +38,43 @@ class granule_map {
       : range_(std::move(range)), base_(range_->base()), shift_(highest_bit(granule)) {}
 
   [[nodiscard]] address_range& range() const { return *range_; }
-  [[nodiscard]] std::size_t held() const { return attached_ + range_->spare() + range_->stuck(); }
-  [[nodiscard]] std::size_t footprint() const {
-    return bits_.capacity() * sizeof(std::uint64_t) + range_->footprint();
+
+  /// The granules of physical memory that it holds, mapped or not.
+  [[nodiscard]] std::size_t count() const {
+    return mapped_count_ + range_->spare_count() + range_->stuck_count();
   }
 
-  /// Every address below this has memory.
-  [[nodiscard]] std::uintptr_t solid_end() const { return base_ + (solid_ << shift_); }
-
-  [[nodiscard]] granule_span touched_by(std::uintptr_t address, std::size_t size) const {
-    return {(address - base_) >> shift_, ((address + size - 1 - base_) >> shift_) + 1};
+  [[nodiscard]] std::size_t bookkeeping_bytes() const {
+    return bits_.capacity() * sizeof(std::uint64_t) + range_->bookkeeping_bytes();
   }
 
-  /// Those that lie wholly in `hole`.
+  /// The lowest address in the range that is not mapped.
+  [[nodiscard]] std::uintptr_t first_unmapped_address() const { return address(first_unmapped_); }
+
+  [[nodiscard]] granule_span touched_by(std::uintptr_t start, std::size_t size) const {
+    return {(start - base_) >> shift_, ((start + size - 1 - base_) >> shift_) + 1};
+  }
+
+  /// The granules that lie wholly inside `hole`.
   [[nodiscard]] granule_span inside(const block& hole) const {
     const std::size_t first = round_up(hole.address - base_, std::size_t{1} << shift_) >> shift_;
     const std::size_t end = (hole.end() - base_) >> shift_;
-    return {first, end < first ? first : end};
+    return {first, (std::max)(first, end)};
   }
 
-  [[nodiscard]] bool is_attached(granule_span span) const { return next(span, false) == span.end; }
+  [[nodiscard]] bool is_mapped(granule_span span) const { return find(span, false) == span.end; }
 
-  [[nodiscard]] std::size_t count_missing(granule_span span) const {
-    std::size_t count = 0;
-    for_each_run(span, false, [&](granule_span run) { count += run.end - run.first; });
-    return count;
+  [[nodiscard]] std::size_t count_unmapped(granule_span span) const {
+    std::size_t unmapped = 0;
+    for_each_run(span, false, [&](granule_span run) { unmapped += run.end - run.first; });
+    return unmapped;
   }
 
-  /// Calls `visit(index)` on each attached granule, the last first, while it returns true.
+  /// Calls `visit(index)` for each mapped granule, from the last to the first. Stops and returns
+  /// false as soon as `visit` returns false.
   template <class Visit>
-  [[nodiscard]] bool for_each_attached(granule_span span, Visit visit) const {
-    std::size_t end = span.end < bits_.size() * 64 ? span.end : bits_.size() * 64;
+  [[nodiscard]] bool for_each_mapped(granule_span span, Visit visit) const {
+    std::size_t end = (std::min)(span.end, bits_.size() * 64);
     while (end > span.first) {
       const std::size_t word = (end - 1) / 64;
       const std::uint64_t below = bits_[word] & (~std::uint64_t{0} >> (63 - (end - 1) % 64));
@@ -68,57 +84,61 @@ class granule_map {
     return true;
   }
 
-  /// An aligned address in `hole` from which `size` bytes are attached, or 0.
-  [[nodiscard]] std::uintptr_t attached_room(const block& hole, std::size_t size,
-                                             std::size_t alignment) const {
-    std::uintptr_t found = 0;
+  /// An aligned address in `hole` where `size` bytes are mapped.
+  [[nodiscard]] std::optional<std::uintptr_t> find_mapped(const block& hole, std::size_t size,
+                                                          std::size_t alignment) const {
+    std::optional<std::uintptr_t> found;
     for_each_run(touched_by(hole.address, hole.size), true, [&](granule_span run) {
-      const std::uintptr_t first = base_ + (run.first << shift_);
-      const std::uintptr_t end = base_ + (run.end << shift_);
-      const std::uintptr_t start = round_up(first > hole.address ? first : hole.address, alignment);
-      if (start + size <= end && start + size <= hole.end()) found = start;
+      const auto start = round_up((std::max)(address(run.first), hole.address), alignment);
+      if (start + size <= (std::min)(address(run.end), hole.end())) found = start;
     });
     return found;
   }
 
-  /// Fills the gaps from the spare granules, of which there are enough. False if memory ran out.
-  [[nodiscard]] bool attach(granule_span span) {
+  /// Maps spare granules into the gaps of `span`. The caller has made sure that there are enough.
+  /// False if memory ran out.
+  [[nodiscard]] bool map(granule_span span) {
     if (bits_.size() * 64 < span.end) bits_.resize((span.end + 63) / 64);
-    bool filled = true;
+    bool mapped = true;
     for_each_run(span, false, [&](granule_span run) {
-      filled = filled && range_->attach(run.first, run.end - run.first);
-      if (!filled) return;
+      mapped = mapped && range_->map(run.first, run.end - run.first);
+      if (!mapped) return;
       for (std::size_t i = run.first; i < run.end; ++i) bits_[i / 64] |= bit(i);
-      attached_ += run.end - run.first;
-      solid_ = next({solid_, bits_.size() * 64}, false);
+      mapped_count_ += run.end - run.first;
+      first_unmapped_ = find({first_unmapped_, bits_.size() * 64}, false);
     });
-    return filled;
+    return mapped;
   }
 
-  void detach(std::size_t index) {
-    range_->detach(index);
+  void unmap(std::size_t index) {
+    range_->unmap(index);
     bits_[index / 64] &= ~bit(index);
-    --attached_;
-    if (index < solid_) solid_ = index;
+    --mapped_count_;
+    first_unmapped_ = (std::min)(first_unmapped_, index);
   }
 
  private:
   static std::uint64_t bit(std::size_t index) { return std::uint64_t{1} << (index % 64); }
 
-  /// The first in `span` that is attached, or that is not, or else its end.
-  [[nodiscard]] std::size_t next(granule_span span, bool attached) const {
+  [[nodiscard]] std::uintptr_t address(std::size_t index) const {
+    return base_ + (index << shift_);
+  }
+
+  /// The first granule in `span` whose bit equals `mapped`, or the span's end.
+  [[nodiscard]] std::size_t find(granule_span span, bool mapped) const {
     for (std::size_t at = span.first; at < span.end; at = at / 64 * 64 + 64) {
-      if (at / 64 >= bits_.size()) return attached ? span.end : at;
-      const std::uint64_t ahead = (attached ? bits_[at / 64] : ~bits_[at / 64]) >> (at % 64);
-      if (ahead != 0) return at + lowest_bit(ahead) < span.end ? at + lowest_bit(ahead) : span.end;
+      if (at / 64 >= bits_.size()) return mapped ? span.end : at;
+      const std::uint64_t ahead = (mapped ? bits_[at / 64] : ~bits_[at / 64]) >> (at % 64);
+      if (ahead != 0) return (std::min)(at + lowest_bit(ahead), span.end);
     }
     return span.end;
   }
 
+  /// Calls `visit(run)` for each run of granules in `span` whose bits equal `mapped`.
   template <class Visit>
-  void for_each_run(granule_span span, bool attached, Visit visit) const {
-    while ((span.first = next(span, attached)) < span.end) {
-      const granule_span run{span.first, next(span, !attached)};
+  void for_each_run(granule_span span, bool mapped, Visit visit) const {
+    while ((span.first = find(span, mapped)) < span.end) {
+      const granule_span run{span.first, find(span, !mapped)};
       visit(run);
       span.first = run.end;
     }
@@ -126,10 +146,10 @@ class granule_map {
 
   std::unique_ptr<address_range> range_;
   std::uintptr_t base_;
-  unsigned shift_;
-  std::vector<std::uint64_t> bits_;  ///< Up to the highest granule that was ever attached.
-  std::size_t attached_ = 0;
-  std::size_t solid_ = 0;  ///< The first that is not attached.
+  unsigned shift_;                   ///< log2 of the granule.
+  std::vector<std::uint64_t> bits_;  ///< Up to the highest granule that was ever mapped.
+  std::size_t mapped_count_ = 0;
+  std::size_t first_unmapped_ = 0;
 };
 
 }  // namespace detail

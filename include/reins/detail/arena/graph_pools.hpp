@@ -1,47 +1,78 @@
-// Which of an arena's CUDA graphs may still run, and which one is being captured.
+// Reserves blocks for CUDA graphs, which use the same addresses each time they run.
 #pragma once
 
-#include <cstdint>
+#include <algorithm>
 #include <vector>
 
-#include "../../core/config.hpp"
+#include "free_list_table.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// Graphs are numbered from 1, in the order of their capture.
-class graph_list {
+/// A graph's pool is the free lists that are tagged with its id. During a capture each stream gets
+/// a new list of that pool, which takes its blocks from lender().
+class graph_pools {
  public:
-  /// The one that is being captured, or 0.
-  [[nodiscard]] std::uint32_t open() const { return open_; }
+  explicit graph_pools(free_list_table& lists) : lists_(lists) {}
 
-  void begin_capture() {
+  /// The graph that is being captured, or 0.
+  [[nodiscard]] graph_id capturing() const { return capturing_; }
+  /// During a capture, the list with every free block that no graph has reserved. Else null.
+  [[nodiscard]] stream_free_list* lender() const { return lender_; }
+
+  /// `lender` is synchronized. `reserved` is an unused list, for the blocks given to reserve().
+  graph_id begin_capture(stream_free_list& lender, stream_free_list& reserved) {
     alive_.push_back(newest_ + 1);
-    open_ = ++newest_;
+    capturing_ = ++newest_;
+    lender_ = &lender;
+    reserved_ = &reserved;
+    reserved.first_graph = reserved.last_graph = capturing_;
+    return capturing_;
   }
 
-  void end_capture() noexcept { open_ = 0; }
+  void end_capture() noexcept {
+    for (const auto& list : lists_) {
+      if (list->first_graph == capturing_) list->key = unknown_key;
+    }
+    capturing_ = 0;
+    lender_ = reserved_ = nullptr;
+  }
 
-  void release(std::uint32_t graph) noexcept {
-    for (std::uint32_t& each : alive_) {
-      if (each != graph) continue;
-      each = alive_.back();
-      return alive_.pop_back();
+  /// During a capture: keeps a block from being reused until that graph is released, and also any
+  /// earlier graph that has reserved the block.
+  void reserve(block_id id) {
+    stream_free_list& list = lists_.list_of(id);
+    if (list.first_graph == 0 || list.first_graph == capturing_) {
+      lists_.reassign(id, *reserved_);
+    } else {
+      list.last_graph = capturing_;
     }
   }
 
-  /// Whether one from `first` to `last` may still run.
-  [[nodiscard]] bool any_alive(std::uint32_t first, std::uint32_t last) const {
-    for (const std::uint32_t each : alive_) {
-      if (each >= first && each <= last) return true;
+  /// Makes the blocks that only `graph` has reserved reusable, after a wait for all GPU work.
+  void release(graph_id graph) noexcept {
+    alive_.erase(std::remove(alive_.begin(), alive_.end(), graph), alive_.end());
+    for (const auto& list : lists_) {
+      if (list->first_graph == 0 || is_in_use(*list)) continue;
+      // A capture cannot wait for the GPU, so if one is under way, its graph inherits the blocks.
+      list->first_graph = list->last_graph = capturing_;
+      ++list->frees;
     }
-    return false;
   }
 
  private:
-  std::uint32_t open_ = 0;
-  std::uint32_t newest_ = 0;
-  std::vector<std::uint32_t> alive_;
+  [[nodiscard]] bool is_in_use(const stream_free_list& list) const {
+    return std::any_of(alive_.begin(), alive_.end(), [&](graph_id graph) {
+      return graph >= list.first_graph && graph <= list.last_graph;
+    });
+  }
+
+  free_list_table& lists_;
+  graph_id capturing_ = 0;
+  graph_id newest_ = 0;
+  std::vector<graph_id> alive_;  ///< The graphs that may still run.
+  stream_free_list* lender_ = nullptr;
+  stream_free_list* reserved_ = nullptr;
 };
 
 }  // namespace detail

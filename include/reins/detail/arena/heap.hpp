@@ -1,9 +1,10 @@
-// Cuts regions of addresses into blocks, and merges the free ones. It knows nothing of memory.
+// Splits regions of addresses into blocks, and merges free neighbours. It never touches the memory.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 
+#include "addresses.hpp"
 #include "blocks.hpp"
 #include "live_table.hpp"
 #include "size_bins.hpp"
@@ -11,13 +12,13 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// Free blocks that one user may take without waiting. Only neighbours of one lane merge.
-struct heap_lane {
-  lane_id id = 0;
-  free_lists free{};
+/// A set of free blocks. Two free neighbours merge only if they are in the same list.
+struct free_list {
+  free_list_id id = 0;
+  size_bins bins{};
 };
 
-/// Where in a free block a request would go.
+/// Where a request would go: a free block (a hole), and an address in it. False if there is none.
 struct placement {
   block_id hole = 0;
   std::uintptr_t address = 0;
@@ -31,7 +32,9 @@ class heap {
   [[nodiscard]] block& operator[](block_id id) { return blocks_[id]; }
   [[nodiscard]] const block& operator[](block_id id) const { return blocks_[id]; }
   [[nodiscard]] std::size_t live_count() const { return live_.size(); }
-  [[nodiscard]] std::size_t footprint() const { return blocks_.footprint() + live_.footprint(); }
+  [[nodiscard]] std::size_t bookkeeping_bytes() const {
+    return blocks_.bookkeeping_bytes() + live_.bookkeeping_bytes();
+  }
 
   /// Whether take_front() can be called.
   [[nodiscard]] bool is_prepared() const { return blocks_.has_unused() && live_.has_room(); }
@@ -43,119 +46,126 @@ class heap {
   }
 
   /// Blocks of different regions never merge.
-  block_id add_region(heap_lane& lane, std::uintptr_t address, std::size_t size) {
+  block_id add_region(free_list& list, std::uintptr_t address, std::size_t size) {
     const block_id id = blocks_.take();
     blocks_[id] = {address, size};
-    release(lane, id);
+    release(list, id);
     return id;
   }
 
-  /// `id` is free, and a whole region.
-  void remove_region(heap_lane& lane, block_id id) {
-    lane.free.remove(blocks_, id);
-    blocks_.give_back(id);
+  /// `id` is a free block that spans its whole region.
+  void remove_region(free_list& list, block_id id) {
+    list.bins.remove(blocks_, id);
+    blocks_.recycle(id);
   }
 
-  [[nodiscard]] block_id find(const heap_lane& lane, std::size_t size) const {
-    return lane.free.find(blocks_, size);
+  /// A free block of at least `size` bytes, or 0.
+  [[nodiscard]] block_id find(const free_list& list, std::size_t size) const {
+    return list.bins.find(blocks_, size);
   }
 
-  /// `slack` is the most that aligning a block's start can cost.
-  [[nodiscard]] placement fit(const heap_lane& lane, std::size_t size, std::size_t alignment,
+  /// Like find(), with an alignment. `slack` is the most bytes that aligning can skip.
+  [[nodiscard]] placement fit(const free_list& list, std::size_t size, std::size_t alignment,
                               std::size_t slack) const {
-    // The hole that such a block has left fits exactly, and would be too small with the slack.
+    // Try without the slack first: the hole left by an earlier block of this size fits exactly.
     for (const std::size_t wanted : {size, size + slack}) {
-      const block_id id = find(lane, wanted);
+      const block_id id = find(list, wanted);
       const std::uintptr_t address = round_up(blocks_[id].address, alignment);
       if (id != 0 && address + size <= blocks_[id].end()) return {id, address};
     }
     return {};
   }
 
+  /// See size_bins::for_each().
   template <class Visit>
-  void for_each_free(const heap_lane& lane, std::size_t least, Visit visit) const {
-    lane.free.for_each(blocks_, least, visit);
+  void for_each_free(const free_list& list, std::size_t least, Visit visit) const {
+    list.bins.for_each(blocks_, least, visit);
   }
 
   /// Makes the first `size` bytes of a free block live.
-  block_id take_front(heap_lane& lane, block_id hole, std::size_t size) {
+  block_id take_front(free_list& list, block_id hole, std::size_t size) {
     block_id id = hole;
     if (blocks_[hole].size == size) {
-      lane.free.remove(blocks_, hole);
+      list.bins.remove(blocks_, hole);
     } else {
-      id = cut_front(lane, hole, size);
+      id = split_front(list, hole, size);
     }
     blocks_[id].state = block_state::live;
     live_.insert(blocks_, id);
     return id;
   }
 
-  block_id take(heap_lane& lane, placement place, std::size_t size) {
+  /// Makes `size` bytes at `place` live.
+  block_id take(free_list& list, placement place, std::size_t size) {
     if (const std::size_t skipped = place.address - blocks_[place.hole].address) {
-      list(lane, cut_front(lane, place.hole, skipped));
+      insert_free(list, split_front(list, place.hole, skipped));
     }
-    return take_front(lane, place.hole, size);
+    return take_front(list, place.hole, size);
   }
 
-  [[nodiscard]] block_id& link_to_live(std::uintptr_t address) {
+  /// The live block at `address`, or 0, as a link that remove_live() can take.
+  [[nodiscard]] block_id& find_live(std::uintptr_t address) {
     return live_.link_to(blocks_, address);
   }
 
-  void end_life(block_id& link) { live_.erase(blocks_, link); }
+  void remove_live(block_id& link) { live_.erase(blocks_, link); }
 
-  /// Frees a block that is in no list or table into `lane`.
-  void release(heap_lane& lane, block_id id) {
+  /// Adds a block to `list`, and merges it with its free neighbours. The block must not be in the
+  /// live table or in any list.
+  void release(free_list& list, block_id id) {
     const block& freed = blocks_[id];
-    const bool joins_before = is_free_in(lane, freed.before);
-    const bool joins_after = is_free_in(lane, freed.after);
-    if (!joins_before && !joins_after) return list(lane, id);
+    const bool joins_before = is_free_in(list, freed.before);
+    const bool joins_after = is_free_in(list, freed.after);
+    if (!joins_before && !joins_after) return insert_free(list, id);
 
     const std::uintptr_t start = joins_before ? blocks_[freed.before].address : freed.address;
     const std::uintptr_t end = joins_after ? blocks_[freed.after].end() : freed.end();
     const block_id kept = joins_after ? freed.after : freed.before;
     if (joins_before && joins_after) {
-      lane.free.remove(blocks_, freed.before);
+      list.bins.remove(blocks_, freed.before);
       unlink(freed.before);
     }
     unlink(id);
-    lane.free.resize(blocks_, kept, start, end - start);
+    list.bins.resize(blocks_, kept, start, end - start);
   }
 
-  void move_all(heap_lane& from, heap_lane& to) {
-    while (const block_id id = from.free.any()) {
-      from.free.remove(blocks_, id);
+  void move_all(free_list& from, free_list& to) {
+    while (const block_id id = from.bins.any()) {
+      from.bins.remove(blocks_, id);
       release(to, id);
     }
   }
 
  private:
-  /// Record 0 is never free.
-  [[nodiscard]] bool is_free_in(const heap_lane& lane, block_id id) const {
-    return blocks_[id].state == block_state::free && blocks_[id].lane == lane.id;
+  /// False for id 0, since the dummy record is never free.
+  [[nodiscard]] bool is_free_in(const free_list& list, block_id id) const {
+    return blocks_[id].state == block_state::free && blocks_[id].list == list.id;
   }
 
-  void list(heap_lane& lane, block_id id) {
+  void insert_free(free_list& list, block_id id) {
     blocks_[id].state = block_state::free;
-    blocks_[id].lane = lane.id;
-    lane.free.insert(blocks_, id);
+    blocks_[id].list = list.id;
+    list.bins.insert(blocks_, id);
   }
 
-  /// The hole keeps its record, and the front gets a new one, in no list.
-  block_id cut_front(heap_lane& lane, block_id hole, std::size_t size) {
+  /// Splits `size` bytes off the front of a hole, and returns them as a new block that is in no
+  /// list.
+  block_id split_front(free_list& list, block_id hole, std::size_t size) {
     const block_id id = blocks_.take();
     block& rest = blocks_[hole];
     blocks_[id] = {rest.address, size, rest.before, hole};
     blocks_[rest.before].after = id;
     rest.before = id;
-    lane.free.resize(blocks_, hole, rest.address + size, rest.size - size);
+    list.bins.resize(blocks_, hole, rest.address + size, rest.size - size);
     return id;
   }
 
+  /// Removes a block from the chain of neighbours, and recycles its record.
   void unlink(block_id id) {
     const block& gone = blocks_[id];
     blocks_[gone.before].after = gone.after;
     blocks_[gone.after].before = gone.before;
-    blocks_.give_back(id);
+    blocks_.recycle(id);
   }
 
   block_records blocks_;

@@ -10,7 +10,7 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// A hash table that is chained through the blocks' own records.
+/// A hash table that chains through block::next, so that inserting allocates nothing.
 class live_table {
  public:
   [[nodiscard]] std::size_t size() const { return size_; }
@@ -18,6 +18,7 @@ class live_table {
   /// Whether insert() can be called.
   [[nodiscard]] bool has_room() const { return size_ < capacity_; }
 
+  /// Makes room for one insert(), by doubling the table if it is a quarter full.
   void prepare(block_records& blocks) {
     if (has_room()) return;
     std::vector<block_id> old(buckets_.size() * 2);
@@ -40,7 +41,7 @@ class live_table {
     ++size_;
   }
 
-  /// The link that holds the block at `address`. It holds 0 if there is none.
+  /// The link to the block at `address`, for erase(). Its value is 0 if there is no such block.
   [[nodiscard]] block_id& link_to(block_records& blocks, std::uintptr_t address) {
     block_id* link = &buckets_[bucket_for(address)];
     while (*link != 0 && blocks[*link].address != address) link = &blocks[*link].next;
@@ -52,13 +53,15 @@ class live_table {
     --size_;
   }
 
-  [[nodiscard]] std::size_t footprint() const { return buckets_.capacity() * sizeof(block_id); }
+  [[nodiscard]] std::size_t bookkeeping_bytes() const {
+    return buckets_.capacity() * sizeof(block_id);
+  }
 
  private:
   static constexpr unsigned first_bits = 8;
 
-  /// The multiplier is 2^64 over the golden ratio. It is applied twice, since one multiplication
-  /// piles up addresses that are certain strides apart.
+  /// The multiplier is 2^64 over the golden ratio. It is applied twice, since with one
+  /// multiplication, addresses at certain strides collide.
   [[nodiscard]] std::size_t bucket_for(std::uint64_t address) const {
     constexpr std::uint64_t multiplier = 0x9E3779B97F4A7C15U;
     const std::uint64_t mixed = address * multiplier;

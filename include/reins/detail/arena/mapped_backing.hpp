@@ -1,9 +1,11 @@
-// Memory as granules in one range of addresses. A block's place never depends on which granules are
-// there, so growing on demand and taking all at once fit the same programs.
+// Backs a heap by mapping granules into one range of addresses. Where a block goes does not depend
+// on which granules are mapped, so on_demand and preallocate fit the same programs.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <utility>
 
@@ -13,148 +15,155 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-class range_store final : public store {
+/// An idle granule is one that is mapped and lies wholly inside a free block.
+class mapped_backing final : public backing {
  public:
-  /// With `fixed`, it holds what fill() took, no more and no less.
-  range_store(const arena_parts& parts, std::unique_ptr<address_range> range, bool fixed)
+  /// If `preallocated`, it neither takes nor releases memory after preallocate(), and only moves
+  /// it.
+  mapped_backing(const arena_parts& parts, std::unique_ptr<address_range> range, bool preallocated)
       : parts_(parts),
-        granule_(parts.allowed.granule()),
-        map_(std::move(range), granule_),
-        fixed_(fixed) {}
+        granule_(parts.budget.granule()),
+        granules_(std::move(range), granule_),
+        preallocated_(preallocated) {}
 
-  [[nodiscard]] const granule_map& map() const { return map_; }
-  [[nodiscard]] std::size_t held() const override { return map_.held() * granule_; }
-  [[nodiscard]] std::size_t footprint() const override { return map_.footprint(); }
-
-  [[nodiscard]] bool fill(lane&, std::size_t bytes) override {
-    const std::size_t count = bytes / granule_;
-    map_.range().acquire(count);
-    note_peak();
-    return map_.range().spare() == count && map_.attach({0, count});
+  [[nodiscard]] const granule_map& granules() const { return granules_; }
+  [[nodiscard]] std::size_t reserved() const override { return granules_.count() * granule_; }
+  [[nodiscard]] std::size_t bookkeeping_bytes() const override {
+    return granules_.bookkeeping_bytes();
   }
 
-  [[nodiscard]] placement grow(lane& lane, const block_request& request, bool may_wait) override {
-    // However it ends, what was taken and not attached goes back to the device's other users.
-    struct tidier {
-      range_store& owner;
-      ~tidier() {
-        owner.note_peak();
-        if (!owner.fixed_) try_twice([&] { owner.map_.range().release_spare(); });
-      }
-    } const tidy_at_exit{*this};
+  [[nodiscard]] bool preallocate(stream_free_list&, std::size_t bytes) override {
+    const std::size_t count = bytes / granule_;
+    granules_.range().create_spare(count);
+    update_peak();
+    return granules_.range().spare_count() == count && granules_.map({0, count});
+  }
 
-    map_.range().unstick();
-    const placement best = parts_.blocks.fit(lane, request.size, request.alignment, request.slack);
-    shortage = shortage::addresses;
-    if (best && supply(lane, best, request, may_wait)) return best;
-    const placement cheapest = may_wait ? find_cheapest(lane, request) : placement{};
-    if (cheapest && cheapest.address != best.address && supply(lane, cheapest, request, true)) {
+  [[nodiscard]] placement grow(stream_free_list& list, const block_request& request,
+                               bool may_wait) override {
+    // Granules that were created but not mapped go back to the device, even after an error.
+    const scope_exit release_unmapped([this] {
+      update_peak();
+      if (!preallocated_) try_twice([this] { granules_.range().release_spare(); });
+    });
+
+    granules_.range().unmap_stuck();
+    const placement best = parts_.heap.fit(list, request.size, request.alignment, request.slack);
+    last_shortage = shortage::addresses;
+    if (best && map_at(list, best, request, may_wait)) return best;
+    const placement cheapest = may_wait ? find_cheapest(list, request) : placement{};
+    if (cheapest && cheapest.address != best.address && map_at(list, cheapest, request, true)) {
       return cheapest;
     }
     return {};
   }
 
-  [[nodiscard]] placement find_held(const lane& lane, const block_request& request) const override {
+  [[nodiscard]] placement find_backed(const stream_free_list& list,
+                                      const block_request& request) const override {
     placement found;
-    parts_.blocks.for_each_free(lane, request.size, [&](block_id id) {
-      const auto address = map_.attached_room(parts_.blocks[id], request.size, request.alignment);
-      if (address != 0) found = {id, address};
+    parts_.heap.for_each_free(list, request.size, [&](block_id id) {
+      const auto address = granules_.find_mapped(parts_.heap[id], request.size, request.alignment);
+      if (address) found = {id, *address};
       return true;
     });
     return found;
   }
 
-  void trim(lane& lane, std::size_t keep) override {
-    map_.range().unstick();
-    map_.range().release_spare();
-    for_each_idle(lane, {}, [&](std::size_t index) {
-      if (held() <= keep) return false;
-      map_.detach(index);
-      map_.range().release_spare();
+  void trim(stream_free_list& list, std::size_t keep) override {
+    granules_.range().unmap_stuck();
+    granules_.range().release_spare();
+    for_each_idle(list, {}, [&](std::size_t index) {
+      if (reserved() <= keep) return false;
+      granules_.unmap(index);
+      granules_.range().release_spare();
       return true;
     });
   }
 
  private:
-  /// Takes new granules while the limit and the device allow, and moves idle ones for the rest.
-  bool supply(lane& lane, placement place, const block_request& request, bool may_wait) {
-    address_range& range = map_.range();
-    const granule_span span = map_.touched_by(place.address, request.size);
-    const std::size_t missing = map_.count_missing(span);
-    const auto lacking = [&] { return missing > range.spare() ? missing - range.spare() : 0; };
+  /// Maps the granules that a block at `place` lacks. It creates new ones as far as the limit and
+  /// the device allow, and moves idle ones for the rest.
+  bool map_at(stream_free_list& list, placement place, const block_request& request,
+              bool may_wait) {
+    address_range& range = granules_.range();
+    const granule_span span = granules_.touched_by(place.address, request.size);
+    const std::size_t unmapped = granules_.count_unmapped(span);
+    const auto lacking = [&] { return unmapped - (std::min)(unmapped, range.spare_count()); };
 
-    const std::size_t room = fixed_ || lacking() == 0 ? 0 : parts_.allowed.room(held()) / granule_;
-    const std::size_t wanted = lacking() < room ? lacking() : room;
-    const std::size_t fresh = range.obtainable(wanted);
-    shortage = fresh < wanted ? shortage::device : shortage::limit;
-    // Nothing is taken from the device's other users for a request that must fail.
-    if (!has_idle(lane, span, lacking() - fresh, may_wait)) return false;
+    const std::size_t room =
+        preallocated_ || lacking() == 0 ? 0 : parts_.budget.room(reserved()) / granule_;
+    const std::size_t allowed = (std::min)(lacking(), room);
+    const std::size_t to_create = range.obtainable(allowed);
+    const std::size_t to_move = lacking() - to_create;
+    last_shortage = to_create < allowed ? shortage::device : shortage::limit;
+    // Checked first, so that a request that must fail takes nothing from the device's other users.
+    if (!can_move(list, span, to_move, may_wait)) return false;
 
-    const std::size_t expected = lacking() - fresh;
-    range.acquire(fresh);
-    if (lacking() > expected) {
-      shortage = shortage::device;
-      if (!has_idle(lane, span, lacking(), may_wait)) return false;
+    range.create_spare(to_create);
+    if (lacking() > to_move) {
+      last_shortage = shortage::device;
+      if (!can_move(list, span, lacking(), may_wait)) return false;
     }
     if (lacking() > 0) {
-      parts_.lanes.finish(lane, request.stream);
-      for_each_idle(lane, span, [&](std::size_t index) {
-        map_.detach(index);
-        moved += granule_;
+      parts_.lists.synchronize(list, request.stream);
+      for_each_idle(list, span, [&](std::size_t index) {
+        granules_.unmap(index);
+        moved_bytes += granule_;
         return lacking() > 0;
       });
     }
-    shortage = shortage::device;
-    return map_.attach(span);
+    last_shortage = shortage::device;
+    return granules_.map(span);
   }
 
-  [[nodiscard]] bool has_idle(const lane& lane, granule_span except, std::size_t count,
+  /// Whether `count` idle granules outside `except` can be moved. Moving one needs a wait.
+  [[nodiscard]] bool can_move(const stream_free_list& list, granule_span except, std::size_t count,
                               bool may_wait) const {
-    if (count > 0 && may_wait)
-      for_each_idle(lane, except, [&](std::size_t) { return --count > 0; });
+    if (count > 0 && may_wait) {
+      for_each_idle(list, except, [&](std::size_t) { return --count > 0; });
+    }
     return count == 0;
   }
 
-  /// Visits the wholly free granules while `visit` returns true. Best fit comes to the ends of the
-  /// largest holes last, so those are first.
+  /// Calls `visit(index)` for each idle granule outside `except`, until it returns false. It starts
+  /// at the ends of the largest free blocks, because best fit reuses those last.
   template <class Visit>
-  void for_each_idle(const lane& lane, granule_span except, Visit visit) const {
-    parts_.blocks.for_each_free(lane, granule_, [&](block_id id) {
-      return map_.for_each_attached(map_.inside(parts_.blocks[id]), [&](std::size_t index) {
-        return except.holds(index) || visit(index);
+  void for_each_idle(const stream_free_list& list, granule_span except, Visit visit) const {
+    parts_.heap.for_each_free(list, granule_, [&](block_id id) {
+      return granules_.for_each_mapped(granules_.inside(parts_.heap[id]), [&](std::size_t index) {
+        return except.contains(index) || visit(index);
       });
     });
   }
 
-  /// The last resort: the place that uses the fewest granules which no other block uses already.
-  [[nodiscard]] placement find_cheapest(const lane& lane, const block_request& request) const {
+  /// The last resort at the limit: the start or end of a free block where the request needs the
+  /// fewest granules beyond those that neighbouring blocks keep mapped anyway.
+  [[nodiscard]] placement find_cheapest(const stream_free_list& list,
+                                        const block_request& request) const {
     placement cheapest;
-    std::size_t least = ~std::size_t{0};
-    parts_.blocks.for_each_free(lane, request.size, [&](block_id id) {
-      const block& hole = parts_.blocks[id];
+    std::size_t least_cost = (std::numeric_limits<std::size_t>::max)();
+    parts_.heap.for_each_free(list, request.size, [&](block_id id) {
+      const block& hole = parts_.heap[id];
       if (hole.size < request.size) return true;
-      const granule_span idle = map_.inside(hole);
       for (const std::uintptr_t address :
            {round_up(hole.address, request.alignment),
             round_down(hole.end() - request.size, request.alignment)}) {
         if (address < hole.address || address + request.size > hole.end()) continue;
-        const granule_span span = map_.touched_by(address, request.size);
-        const std::size_t first = span.first > idle.first ? span.first : idle.first;
-        const std::size_t end = span.end < idle.end ? span.end : idle.end;
-        const std::size_t cost = end > first ? end - first : 0;
-        if (cost >= least) continue;
+        const std::size_t cost =
+            granules_.touched_by(address, request.size).overlap(granules_.inside(hole));
+        if (cost >= least_cost) continue;
         cheapest = {id, address};
-        least = cost;
+        least_cost = cost;
       }
-      return least > 0;
+      return least_cost > 0;
     });
     return cheapest;
   }
 
   arena_parts parts_;
   std::size_t granule_;
-  granule_map map_;
-  bool fixed_;
+  granule_map granules_;
+  bool preallocated_;
 };
 
 }  // namespace detail

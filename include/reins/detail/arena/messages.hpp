@@ -1,4 +1,4 @@
-// What an arena says of itself: why memory ran out and the way out, and how it grows.
+// The text of an arena's errors and of its report.
 #pragma once
 
 #include <cstddef>
@@ -10,31 +10,32 @@
 #include "../../memory/stats.hpp"
 #include "../os/platform.hpp"
 #include "backend.hpp"
+#include "backing.hpp"
 #include "budget.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-class arena_wording {
+class arena_messages {
  public:
-  arena_wording(const memory_source& source, const quota& allowed)
-      : source_(source), quota_(allowed) {}
+  arena_messages(const memory_backend& backend, const arena_budget& budget)
+      : backend_(backend), budget_(budget) {}
 
   [[nodiscard]] invalid_request no_room() const {
-    return invalid_request("the memory limit of " + quota_.text() +
-                           ", leaves under one granule on " + source_.name() + ": raise it");
+    return invalid_request("the memory limit of " + budget_.text() +
+                           ", leaves under one granule on " + backend_.name() + ": raise it");
   }
 
   [[nodiscard]] out_of_memory cannot_reserve(std::size_t bytes) const {
-    return {"cannot reserve " + size_text(bytes) + " of addresses on " + source_.name() +
+    return {"cannot reserve " + size_text(bytes) + " of addresses on " + backend_.name() +
                 ": lower the limit" + (on_windows ? "" : ", or raise ulimit -v"),
             bytes,
             {}};
   }
 
-  [[nodiscard]] out_of_memory cannot_fill(std::size_t bytes) const {
-    return {"out of memory on " + source_.name() + ": cannot take " +
-                (quota_.exceeds_total() ? "more than " : "") + quota_.text() + " at once. " +
+  [[nodiscard]] out_of_memory cannot_preallocate(std::size_t bytes) const {
+    return {"out of memory on " + backend_.name() + ": cannot take " +
+                (budget_.exceeds_total() ? "more than " : "") + budget_.text() + " at once. " +
                 free_text() + ": lower the limit, or grow on_demand.",
             bytes,
             {}};
@@ -42,14 +43,14 @@ class arena_wording {
 
   [[nodiscard]] out_of_memory cannot_allocate(std::size_t bytes, const arena_stats& now,
                                               shortage cause, bool capturing) const {
-    std::string text = "out of memory on " + source_.name() + ": asked for " + size_text(bytes) +
+    std::string text = "out of memory on " + backend_.name() + ": asked for " + size_text(bytes) +
                        " with " + size_text(now.live) + " live and " + size_text(now.reserved) +
-                       " reserved, under a limit of " + quota_.text() + ". ";
+                       " reserved, under a limit of " + budget_.text() + ". ";
     if (cause == shortage::addresses) {
       text +=
           "Live blocks are spread over all of the arena's addresses: free some, or raise the limit";
       text += on_windows ? "." : ", and any limit on addresses (ulimit -v).";
-    } else if (cause == shortage::device || quota_.is_total()) {
+    } else if (cause == shortage::device || budget_.is_total()) {
       text += free_text() + ": end what else uses it, or use a smaller batch.";
     } else {
       text += free_text() + ": raise the limit or use a smaller batch.";
@@ -66,16 +67,17 @@ class arena_wording {
     return {text, bytes, now};
   }
 
-  [[nodiscard]] report describe(bool fixed, std::size_t held) const {
+  [[nodiscard]] report describe(bool preallocated, std::size_t reserved) const {
     report lines;
-    const std::string subject = "arena on " + source_.name();
-    quota_.describe(lines, subject);
-    std::string growth = fixed ? size_text(held) + " taken at once" : "on demand";
+    const std::string subject = "arena on " + backend_.name();
+    budget_.describe(lines, subject);
+    std::string growth = preallocated ? size_text(reserved) + " taken at once" : "on demand";
     if (can_move()) {
-      growth += ", in granules of " + size_text(quota_.granule()) + " that move where needed";
+      growth += ", in granules of " + size_text(budget_.granule()) + " that move where needed";
     } else {
-      growth += std::string(fixed ? ", as one chunk" : ", in separate chunks") + ", since " +
-                source_.why_no_range() + ". So free memory between live blocks serves only " +
+      growth += std::string(preallocated ? ", as one chunk" : ", in separate chunks") + ", since " +
+                *backend_.reason_for_chunks() +
+                ". So free memory between live blocks serves only " +
                 "requests that fit there, and is not given back";
     }
     lines.add({subject, "growth", "", growth});
@@ -83,18 +85,18 @@ class arena_wording {
   }
 
  private:
-  [[nodiscard]] bool can_move() const { return source_.why_no_range() == nullptr; }
+  [[nodiscard]] bool can_move() const { return !backend_.reason_for_chunks(); }
 
   [[nodiscard]] std::string free_text() const {
     try {
-      return "There is " + size_text(source_.space().free) + " free outside the arena";
+      return "There is " + size_text(backend_.capacity().free) + " free outside the arena";
     } catch (const std::runtime_error&) {
       return "The driver does not tell how much is free";
     }
   }
 
-  const memory_source& source_;
-  const quota& quota_;
+  const memory_backend& backend_;
+  const arena_budget& budget_;
 };
 
 }  // namespace detail

@@ -1,61 +1,44 @@
-// The user's chance to free memory, and the bounds on trying again.
+// Runs the user's out-of-memory hook, and bounds the retries that it asks for.
 #pragma once
 
 #include <cstddef>
-#include <memory>
-#include <type_traits>
+#include <functional>
+#include <limits>
 #include <utility>
 
 #include "../../memory/stats.hpp"
+#include "cleanup.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// Copies share the callable, so one can run while another thread replaces it.
-class out_of_memory_hook {
- public:
-  out_of_memory_hook() = default;
-  explicit out_of_memory_hook(std::nullptr_t) {}
+using out_of_memory_hook = std::function<bool(const out_of_memory&)>;
 
-  template <class Hook>
-  explicit out_of_memory_hook(Hook hook)
-      : hook_(std::make_shared<Hook>(std::move(hook))),
-        call_([](void* held, const out_of_memory& error) -> bool {
-          return (*static_cast<Hook*>(held))(error);
-        }) {
-    static_assert(std::is_invocable_r_v<bool, Hook&, const out_of_memory&>,
-                  "reins: the hook takes a const out_of_memory&, and returns whether to try again");
-  }
+/// Returns whether the hook asks for a retry. If the failed allocation is the hook's own, the hook
+/// is not called again and the result is false.
+inline bool run_hook(const out_of_memory_hook& hook, const out_of_memory& error) {
+  thread_local const out_of_memory_hook* running = nullptr;
+  if (running == &hook) return false;
+  const out_of_memory_hook* const outer = std::exchange(running, &hook);
+  const scope_exit restore([outer] { running = outer; });
+  return hook(error);
+}
 
-  /// False if there is none, or if it is the hook's own allocation that failed.
-  [[nodiscard]] bool run(const out_of_memory& error) const {
-    thread_local const void* running = nullptr;
-    if (!hook_ || running == hook_.get()) return false;
-    struct restorer {
-      const void* outer;
-      ~restorer() { running = outer; }
-    } const restore_at_exit{std::exchange(running, hook_.get())};
-    return call_(hook_.get(), error);
-  }
-
- private:
-  std::shared_ptr<void> hook_;
-  bool (*call_)(void*, const out_of_memory&) = nullptr;
-};
-
-/// A hook may make room elsewhere on the device, which the arena cannot see. But one that always
-/// says yes must not hang the program.
-class retry_count {
+/// Ends the retries once two in a row have freed no block, so that a hook that always returns true
+/// cannot hang the program. One such retry is allowed, because the hook may have freed memory
+/// elsewhere on the device.
+class retry_limit {
  public:
   [[nodiscard]] bool allows_another(const arena_stats& now) {
-    fruitless_ = now.live_blocks < fewest_blocks_ ? 0 : fruitless_ + 1;
-    if (fruitless_ == 0) fewest_blocks_ = now.live_blocks;
-    return fruitless_ < 2;
+    if (now.live_blocks >= fewest_blocks_) return ++without_progress_ < 2;
+    fewest_blocks_ = now.live_blocks;
+    without_progress_ = 0;
+    return true;
   }
 
  private:
-  std::size_t fewest_blocks_ = ~std::size_t{0};
-  int fruitless_ = 0;
+  std::size_t fewest_blocks_ = (std::numeric_limits<std::size_t>::max)();
+  int without_progress_ = 0;
 };
 
 }  // namespace detail

@@ -1,121 +1,126 @@
-// The events that blocks must outlast, because streams other than their own have used them.
+// CUDA events that must complete before a freed block is reused, because a stream other than the
+// block's own has used it.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <limits>
 #include <utility>
 #include <vector>
 
-#include "backend.hpp"
+#include "cleanup.hpp"
+#include "free_list_table.hpp"
+#include "gpu_sync.hpp"
 #include "heap.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// A member that takes `release` calls it with each waiting block whose last hold has ended.
-class hold_list {
+/// When the last event of a freed block is removed, the block returns to its free list.
+class pending_events {
  public:
-  hold_list(heap& blocks, const gpu_order* order) : heap_(blocks), order_(order) {}
+  pending_events(heap& blocks, free_list_table& lists, const gpu_sync* sync)
+      : heap_(blocks), lists_(lists), sync_(sync) {}
 
-  hold_list(const hold_list&) = delete;
-  hold_list& operator=(const hold_list&) = delete;
+  pending_events(const pending_events&) = delete;
+  pending_events& operator=(const pending_events&) = delete;
 
-  /// Waits for each, since its stream may be of another GPU.
-  ~hold_list() {
-    for (const hold& each : holds_) {
-      try_twice([&] { order_->finish(each.event); });
-      order_->destroy(each.event);
+  /// Waits for each event, because with pinned memory its stream may be on another GPU.
+  ~pending_events() {
+    for (const entry& each : entries_) {
+      try_twice([&] { sync_->synchronize(each.event); });
+      sync_->destroy(each.event);
     }
   }
 
-  [[nodiscard]] std::size_t footprint() const { return holds_.capacity() * sizeof(hold); }
-
-  /// Whether a freed block for which `accept` returns true is held.
-  template <class Accept>
-  [[nodiscard]] bool has_waiting(Accept accept) const {
-    for (const hold& each : holds_) {
-      if (is_waiting(each) && accept(heap_[each.block])) return true;
-    }
-    return false;
+  [[nodiscard]] std::size_t bookkeeping_bytes() const {
+    return entries_.capacity() * sizeof(entry);
   }
 
-  /// `id` is live, and must outlast the work that `stream` has now.
-  template <class Release>
-  void add(block_id id, CUstream_st* stream, Release release) {
-    if (heap_[id].holds == (std::numeric_limits<decltype(block::holds)>::max)()) finish(release);
-    if (holds_.size() >= next_collection_) collect(release);
-    holds_.push_back({nullptr, id});
+  /// Whether a freed block of `list` is waiting for an event.
+  [[nodiscard]] bool has_freed_block(const stream_free_list& list) const {
+    return std::any_of(entries_.begin(), entries_.end(), [&](const entry& each) {
+      return is_freed(each) && heap_[each.block].list == list.id;
+    });
+  }
+
+  [[nodiscard]] bool has_freed_block() const {
+    return std::any_of(entries_.begin(), entries_.end(),
+                       [&](const entry& each) { return is_freed(each); });
+  }
+
+  /// Keeps a live block from being reused until the work queued on `stream` so far is complete.
+  void add(block_id id, CUstream_st* stream) {
+    constexpr auto most = (std::numeric_limits<decltype(block::pending_events)>::max)();
+    if (heap_[id].pending_events == most) synchronize();
+    if (entries_.size() >= next_poll_) poll();
+    entries_.push_back({nullptr, id});
     try {
-      order_->mark(holds_.back().event, stream);
+      sync_->record(entries_.back().event, stream);
     } catch (...) {
-      order_->destroy(holds_.back().event);
-      holds_.pop_back();
+      sync_->destroy(entries_.back().event);
+      entries_.pop_back();
       throw;
     }
-    ++heap_[id].holds;
+    ++heap_[id].pending_events;
   }
 
-  /// Ends those whose events have passed.
-  template <class Release>
-  void collect(Release release) {
-    drop([&](const hold& each) { return order_->is_done(each.event); }, release);
-    next_collection_ = 2 * holds_.size() + 2;
+  /// Removes the events that have completed.
+  void poll() {
+    remove_where([&](const entry& each) { return sync_->is_complete(each.event); });
+    next_poll_ = 2 * entries_.size() + 2;
   }
 
-  /// Waits for them all.
-  template <class Release>
-  void finish(Release release) {
-    const auto wait = [&](const hold& each) {
-      order_->finish(each.event);
+  /// Blocks until every event has completed, and removes them.
+  void synchronize() {
+    remove_where([&](const entry& each) {
+      sync_->synchronize(each.event);
       return true;
-    };
-    drop(wait, release);
+    });
   }
 
-  /// Ends the holds of freed blocks, once `stream` is ordered after them all.
-  template <class Release>
-  void hand_to(CUstream_st* stream, Release release) {
-    for (const hold& each : holds_) {
-      if (is_waiting(each)) order_->order_after(stream, each.event);
+  /// Makes `stream` wait for the events of all freed blocks, and moves those blocks to its `list`.
+  void hand_over(CUstream_st* stream, stream_free_list& list) {
+    for (const entry& each : entries_) {
+      if (is_freed(each)) sync_->stream_wait(stream, each.event);
     }
-    drop([&](const hold& each) { return is_waiting(each); }, release);
+    remove_where([&](const entry& each) {
+      if (is_freed(each)) lists_.reassign(each.block, list);
+      return is_freed(each);
+    });
   }
 
  private:
-  struct hold {
+  struct entry {
     CUevent_st* event;
     block_id block;
   };
 
-  [[nodiscard]] bool is_waiting(const hold& each) const {
-    return heap_[each.block].state == block_state::waiting;
+  [[nodiscard]] bool is_freed(const entry& each) const {
+    return heap_[each.block].state == block_state::pending;
   }
 
-  /// Keeps the order of the rest, also if `passed` throws.
-  template <class Passed, class Release>
-  void drop(Passed passed, Release release) {
-    struct compactor {
-      std::vector<hold>& holds;
-      ~compactor() {
-        std::size_t kept = 0;
-        for (const hold& each : holds) {
-          if (each.event != nullptr) holds[kept++] = each;
-        }
-        holds.resize(kept);
+  /// The other entries keep their order, even if `is_done` throws.
+  template <class Predicate>
+  void remove_where(Predicate is_done) {
+    const scope_exit compact([this] {
+      const auto is_removed = [](const entry& each) { return each.event == nullptr; };
+      entries_.erase(std::remove_if(entries_.begin(), entries_.end(), is_removed), entries_.end());
+    });
+    for (entry& each : entries_) {
+      if (!is_done(each)) continue;
+      sync_->destroy(std::exchange(each.event, nullptr));
+      if (--heap_[each.block].pending_events == 0 && is_freed(each)) {
+        lists_.release(each.block, lists_.list_of(each.block));
       }
-    } const compact_at_exit{holds_};
-
-    for (hold& each : holds_) {
-      if (!passed(each)) continue;
-      order_->destroy(std::exchange(each.event, nullptr));
-      if (--heap_[each.block].holds == 0 && is_waiting(each)) release(each.block);
     }
   }
 
   heap& heap_;
-  const gpu_order* order_;
-  std::vector<hold> holds_;
-  std::size_t next_collection_ = 2;
+  free_list_table& lists_;
+  const gpu_sync* sync_;
+  std::vector<entry> entries_;
+  std::size_t next_poll_ = 2;  ///< add() polls at this many entries, so its cost is amortised.
 };
 
 }  // namespace detail

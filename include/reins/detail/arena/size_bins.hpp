@@ -10,23 +10,25 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// A list for each class of sizes, which are 3% apart, and a bitmap of those in use. Among large
-/// blocks a near miss costs whole granules, so the front of their lists is kept in order of size
-/// and then address. The fit is the best unless a list outgrows that front.
-class free_lists {
+/// Segregated fit: a linked list (a bin) for each size class, and a two-level bitmap of the bins
+/// that are not empty. Classes are 3% apart. For a large block, 3% can be several granules, so the
+/// first few blocks of a large bin are sorted by size and then address. That gives the best fit
+/// unless the bin holds more than those few.
+class size_bins {
  public:
   [[nodiscard]] bool empty() const { return words_in_use_ == 0; }
 
   /// A block of at least `size`, or 0. It can overlook one that is less than 3% larger.
   [[nodiscard]] block_id find(const block_records& blocks, std::size_t size) const {
-    const unsigned list = list_for(size);
-    block_id id = heads_[list];
-    for (unsigned left = size < ordered_from ? 1 : ordered_front; id != 0; id = blocks[id].next) {
+    const unsigned bin = bin_for(size);
+    block_id id = heads_[bin];
+    for (unsigned left = size < sorted_from_size ? 1 : sorted_length; id != 0;
+         id = blocks[id].next) {
       if (blocks[id].size >= size) return id;
       if (--left == 0) break;
     }
-    unsigned word = list / 64;
-    std::uint64_t larger = in_use_[word] & (~std::uint64_t{1} << (list % 64));
+    unsigned word = bin / 64;
+    std::uint64_t larger = in_use_[word] & (~std::uint64_t{1} << (bin % 64));
     if (larger == 0) {
       const std::uint64_t words = words_in_use_ & (~std::uint64_t{1} << word);
       if (words == 0) return 0;
@@ -38,14 +40,15 @@ class free_lists {
 
   void insert(block_records& blocks, block_id id) {
     block& added = blocks[id];
-    const unsigned list = list_for(added.size);
+    const unsigned bin = bin_for(added.size);
     block_id previous = 0;
-    block_id next = heads_[list];
-    if (added.size >= ordered_from) {
-      for (unsigned left = ordered_front; left != 0 && next != 0; --left) {
+    block_id next = heads_[bin];
+    if (added.size >= sorted_from_size) {
+      for (unsigned left = sorted_length; left != 0 && next != 0; --left) {
         const block& other = blocks[next];
-        if (other.size != added.size ? other.size > added.size : other.address > added.address)
+        if (other.size != added.size ? other.size > added.size : other.address > added.address) {
           break;
+        }
         previous = next;
         next = other.next;
       }
@@ -53,9 +56,9 @@ class free_lists {
     added.previous = previous;
     added.next = next;
     blocks[next].previous = id;
-    (previous != 0 ? blocks[previous].next : heads_[list]) = id;
-    in_use_[list / 64] |= std::uint64_t{1} << (list % 64);
-    words_in_use_ |= std::uint64_t{1} << (list / 64);
+    (previous != 0 ? blocks[previous].next : heads_[bin]) = id;
+    in_use_[bin / 64] |= std::uint64_t{1} << (bin % 64);
+    words_in_use_ |= std::uint64_t{1} << (bin / 64);
   }
 
   void remove(block_records& blocks, block_id id) {
@@ -65,36 +68,36 @@ class free_lists {
       blocks[gone.previous].next = gone.next;
       return;
     }
-    const unsigned list = list_for(gone.size);
-    heads_[list] = gone.next;
-    in_use_[list / 64] &= ~(std::uint64_t{gone.next == 0} << (list % 64));
-    words_in_use_ &= ~(std::uint64_t{in_use_[list / 64] == 0} << (list / 64));
+    const unsigned bin = bin_for(gone.size);
+    heads_[bin] = gone.next;
+    in_use_[bin / 64] &= ~(std::uint64_t{gone.next == 0} << (bin % 64));
+    words_in_use_ &= ~(std::uint64_t{in_use_[bin / 64] == 0} << (bin / 64));
   }
 
-  /// Gives a listed block new bounds.
+  /// Changes the bounds of a block that is in a bin, and moves it to the right bin.
   void resize(block_records& blocks, block_id id, std::uintptr_t address, std::size_t size) {
     block& changed = blocks[id];
     const bool stays =
-        (changed.previous | changed.next) == 0 && list_for(size) == list_for(changed.size);
+        (changed.previous | changed.next) == 0 && bin_for(size) == bin_for(changed.size);
     if (!stays) remove(blocks, id);
     changed.address = address;
     changed.size = size;
     if (!stays) insert(blocks, id);
   }
 
-  /// Calls `visit(id)`, from the largest class down to that of `least`, while it returns true.
-  /// It may remove the block that it is given, and no other.
+  /// Calls `visit(id)` for each block, from the largest bin down to the bin of `least`, until it
+  /// returns false. `visit` may remove the block that it is given, and no other.
   template <class Visit>
   void for_each(const block_records& blocks, std::size_t least, Visit visit) const {
-    for (unsigned list = list_count, last = list_for(least); list-- > last;) {
-      for (block_id id = heads_[list], next = 0; id != 0; id = next) {
+    for (unsigned bin = bin_count, last = bin_for(least); bin-- > last;) {
+      for (block_id id = heads_[bin], next = 0; id != 0; id = next) {
         next = blocks[id].next;
         if (!visit(id)) return;
       }
     }
   }
 
-  /// Some block, or 0.
+  /// Any one block, or 0 if there is none.
   [[nodiscard]] block_id any() const {
     if (empty()) return 0;
     const unsigned word = lowest_bit(words_in_use_);
@@ -102,20 +105,20 @@ class free_lists {
   }
 
  private:
-  static constexpr std::size_t ordered_from = std::size_t{1} << 20U;
-  static constexpr unsigned ordered_front = 8;
-  static constexpr unsigned list_count = 27 * 64;  ///< Enough for any 64-bit size.
+  static constexpr std::size_t sorted_from_size = std::size_t{1} << 20U;
+  static constexpr unsigned sorted_length = 8;
+  static constexpr unsigned bin_count = 27 * 64;  ///< Enough for any 64-bit size.
 
-  /// Steps of 64 bytes up to 4 KiB, and then 32 steps to each doubling.
-  static unsigned list_for(std::size_t size) {
+  /// Steps of 64 bytes up to 4 KiB, and above that 32 steps for each power of two.
+  static unsigned bin_for(std::size_t size) {
     const std::uint64_t units = size / 64;
     const unsigned shift = highest_bit(units | 32U) - 5;
     return shift * 32 + static_cast<unsigned>(units >> shift);
   }
 
-  std::uint64_t words_in_use_ = 0;
-  std::uint64_t in_use_[list_count / 64] = {};
-  block_id heads_[list_count] = {};
+  std::uint64_t words_in_use_ = 0;             ///< A bit for each word of in_use_ that is not 0.
+  std::uint64_t in_use_[bin_count / 64] = {};  ///< A bit for each bin that is not empty.
+  block_id heads_[bin_count] = {};
 };
 
 }  // namespace detail

@@ -5,6 +5,7 @@
 #include <c10/core/alignment.h>
 #include <c10/util/Exception.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <memory>
@@ -21,65 +22,68 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// Serves from the newest arena that has not ended, and with none from the allocator that it
-/// replaced. It is never destroyed: a storage keeps a pointer to it, for resizing. Thread-safe.
+/// Allocates from the active arena, which is the newest one that is not retired. With no active
+/// arena, it forwards to the allocator that it replaced. It is never destroyed, because each
+/// c10::Storage keeps a pointer to it for resizing. Thread-safe.
 ///
-/// oneDNN frees a block through whichever allocator is installed by then. So this one passes on the
-/// blocks that are not its own, and stays installed until the last of its own is freed.
+/// oneDNN frees a block through whichever allocator is installed at that time. So this allocator
+/// forwards the blocks that are not its own, and stays installed until all of its own are freed.
 class cpu_allocator final : public c10::Allocator {
   static_assert(arena<host_memory>::least_alignment % c10::gAlignment == 0);
 
  public:
-  /// Null if LibTorch has another. Asking LibTorch makes shared objects agree on one.
+  /// Null if LibTorch uses another allocator. Asking LibTorch, and not a static, gives every shared
+  /// object the same instance.
   static cpu_allocator* installed() { return dynamic_cast<cpu_allocator*>(c10::GetCPUAllocator()); }
 
-  /// The one that is installed, or else this shared object's.
+  /// The installed instance, or else this shared object's own.
   static cpu_allocator& get() {
-    // The code of the allocator and of its arenas must outlive a plug-in that made them.
+    // If this code is in a plug-in, the allocator and its arenas need it after the plug-in is
+    // closed.
     static const char in_this_object = 0;
     keep_loaded(&in_this_object);
     cpu_allocator* const found = installed();
     return found != nullptr ? *found : own();
   }
 
-  /// Installs this allocator, and serves from `added` until end() is called for it. LibTorch
-  /// ignores that where it has an allocator of a higher priority.
-  void begin(std::unique_ptr<tensor_arena> added) {
+  /// Installs this allocator, with `added` as the active arena. LibTorch ignores the installation
+  /// if it has an allocator of a higher priority.
+  void add(std::unique_ptr<tensor_arena> added) {
     const std::scoped_lock guard(lock_);
     arenas_.push_back(std::move(added));
-    serving_ = arenas_.back().get();
+    active_ = arenas_.back().get();
     if (c10::GetCPUAllocator() == this) return;
     previous_ = c10::GetCPUAllocator();
     c10::SetCPUAllocator(this);
   }
 
-  void end(const tensor_arena* which) noexcept {
+  /// Stops allocating from an arena. It is destroyed once its last block is freed.
+  void retire(tensor_arena& arena) noexcept {
     const std::scoped_lock guard(lock_);
-    std::size_t place = 0;
-    serving_ = nullptr;
-    for (std::size_t i = 0; i < arenas_.size(); ++i) {
-      if (arenas_[i].get() == which) arenas_[place = i]->ended = true;
-      if (!arenas_[i]->ended) serving_ = arenas_[i].get();
+    arena.retired = true;
+    active_ = nullptr;
+    for (const auto& each : arenas_) {
+      if (!each->retired) active_ = each.get();
     }
-    wind_down(place);
+    shrink_retired(arena);
   }
 
-  /// Returns `work(tensor_arena&)` for the arena that new tensors come from, if there is one.
+  /// Calls `work(tensor_arena&)` on the active arena, under the lock. No value if there is none.
   template <class Work>
-  static auto with_serving(Work work)
+  static auto with_active(Work work)
       -> std::optional<decltype(work(std::declval<tensor_arena&>()))> {
     cpu_allocator* const found = installed();
     if (found == nullptr) return std::nullopt;
     const std::scoped_lock guard(found->lock_);
-    if (found->serving_ == nullptr) return std::nullopt;
-    return work(*found->serving_);
+    if (found->active_ == nullptr) return std::nullopt;
+    return work(*found->active_);
   }
 
   c10::DataPtr allocate(std::size_t bytes) override {
-    // As LibTorch's own does: an empty tensor's data is null.
+    // As with LibTorch's own allocator, an empty tensor's data is null.
     if (bytes == 0) return {nullptr, nullptr, deleter_, c10::DeviceType::CPU};
-    void* const block = take(bytes);
-    if (block == nullptr) return pass_on([bytes](auto& next) { return next.allocate(bytes); });
+    void* const block = try_allocate(bytes);
+    if (block == nullptr) return forward([bytes](auto& next) { return next.allocate(bytes); });
     c10::DataPtr owner(block, block, deleter_, c10::DeviceType::CPU);
     c10::profiledCPUMemoryReporter().New(block, bytes);
     return owner;
@@ -101,12 +105,12 @@ class cpu_allocator final : public c10::Allocator {
     return *made;
   }
 
-  /// Null if no arena serves.
-  void* take(std::size_t bytes) {
+  /// Null if there is no active arena.
+  void* try_allocate(std::size_t bytes) {
     try {
       const std::scoped_lock guard(lock_);
-      if (serving_ == nullptr) return nullptr;
-      return serving_->with([bytes](auto& arena) { return arena.allocate(bytes); });
+      if (active_ == nullptr) return nullptr;
+      return active_->allocate(bytes);
     } catch (const out_of_memory& error) {
       c10::profiledCPUMemoryReporter().OutOfMemory(bytes);
       C10_THROW_ERROR(OutOfMemoryError, error.what());
@@ -115,59 +119,62 @@ class cpu_allocator final : public c10::Allocator {
 
   void free_block(void* block) {
     if (block == nullptr) return;
-    // The profiler runs outside the lock, and must hear of a block before it can be reused.
+    // The profiler is called outside the lock, and before another thread can reuse the block.
     if ((c10::memoryProfilingEnabled() || FLAGS_caffe2_report_cpu_memory_usage) && owns(block)) {
       c10::profiledCPUMemoryReporter().Delete(block);
     }
-    if (!give_back(block)) pass_on([block](auto& next) { next.raw_deallocate(block); });
+    if (!try_deallocate(block)) forward([block](auto& next) { next.raw_deallocate(block); });
   }
 
   bool owns(const void* block) {
     const std::scoped_lock guard(lock_);
-    return place_of(block) < arenas_.size();
+    return owner_of(block) != nullptr;
   }
 
-  bool give_back(void* block) {
+  /// False if no arena owns the block.
+  bool try_deallocate(void* block) {
     const std::scoped_lock guard(lock_);
-    const std::size_t place = place_of(block);
-    if (place == arenas_.size()) return false;
-    arenas_[place]->with([block](auto& arena) { arena.deallocate(block); });
-    if (arenas_[place]->ended) wind_down(place);
+    tensor_arena* const owner = owner_of(block);
+    if (owner == nullptr) return false;
+    owner->deallocate(block);
+    if (owner->retired) shrink_retired(*owner);
     return true;
   }
 
-  [[nodiscard]] std::size_t place_of(const void* block) const {
-    std::size_t place = 0;
-    while (place < arenas_.size() && !arenas_[place]->owns(block)) ++place;
-    return place;
+  [[nodiscard]] tensor_arena* owner_of(const void* block) const {
+    for (const auto& each : arenas_) {
+      if (each->owns(block)) return each.get();
+    }
+    return nullptr;
   }
 
-  /// Nothing will reuse the free memory of an arena that has ended.
-  void wind_down(std::size_t place) noexcept {
-    if (arenas_[place]->stats().live_blocks > 0) {
-      try_twice([&] { arenas_[place]->with([](auto& arena) { return arena.trim(); }); });
+  /// Releases a retired arena's free memory, or destroys the arena if it has no live block.
+  void shrink_retired(tensor_arena& arena) noexcept {
+    if (arena.stats().live_blocks > 0) {
+      try_twice([&] { arena.trim(0); });
       return;
     }
-    arenas_.erase(arenas_.begin() + static_cast<std::ptrdiff_t>(place));
+    arenas_.erase(std::find_if(arenas_.begin(), arenas_.end(),
+                               [&](const auto& each) { return each.get() == &arena; }));
     if (arenas_.empty() && c10::GetCPUAllocator() == this) c10::SetCPUAllocator(previous_);
   }
 
-  /// The allocator that this one replaced may itself wrap this one. LibTorch's own ends the circle.
+  /// Calls the allocator that this one replaced. That allocator may in turn forward to this one, so
+  /// a nested call goes to LibTorch's default allocator, to end the recursion.
   template <class Call>
-  std::invoke_result_t<Call, c10::Allocator&> pass_on(Call call) {
+  std::invoke_result_t<Call, c10::Allocator&> forward(Call call) {
     static thread_local int depth = 0;
-    struct level {
-      int& count;
-      ~level() { --count; }
-    } const leave_at_exit{++depth};
+    ++depth;
+    const scope_exit leave([] { --depth; });
     return call(depth > 1 ? *c10::GetDefaultCPUAllocator() : *previous_.load());
   }
 
   thread_safe lock_;
   std::vector<std::unique_ptr<tensor_arena>> arenas_;  ///< The oldest first.
-  tensor_arena* serving_ = nullptr;
+  tensor_arena* active_ = nullptr;
   std::atomic<c10::Allocator*> previous_{nullptr};
-  /// A member, since another shared object's copy of this code would name another own().
+  /// Stored, so that it always reaches this instance: in another shared object's copy of this code,
+  /// own() is a different one.
   c10::DeleterFnPtr deleter_ = [](void* block) { own().free_block(block); };
 };
 

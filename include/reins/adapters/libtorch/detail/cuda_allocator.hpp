@@ -1,11 +1,12 @@
-// LibTorch's CUDA allocator, found at run time. Its header needs the CUDA toolkit, and its library
-// is absent from a CPU build.
+// LibTorch's CUDA allocator, found at run time and called through its vtable. It cannot be used
+// directly: its header needs the CUDA toolkit, and a CPU build of LibTorch lacks its library.
 #pragma once
 
 #include <c10/core/CachingDeviceAllocator.h>
 #include <torch/headeronly/version.h>
 
 #include <atomic>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -29,7 +30,8 @@ class cuda_allocator {
   static std::optional<cuda_allocator> find() {
     constexpr const char* variable = "_ZN3c104cuda20CUDACachingAllocator9allocatorE";
     constexpr const char* counter = "_ZN3c104cuda12device_countEv";
-    // A program that names the variable has the live copy, and is listed first.
+    // If the executable refers to the variable, a copy relocation puts the live one there. The
+    // executable is listed first.
     const std::vector<library> owners = library::defining(variable);
     const std::vector<library> counters = library::defining(counter);
     if (owners.empty() || counters.empty()) return std::nullopt;
@@ -37,8 +39,9 @@ class cuda_allocator {
                           counters.front().find<c10::DeviceIndex()>(counter));
   }
 
-  /// Whether start(), fraction() and set_fraction() may be called. libtorch_cuda exports one class
-  /// of this interface, whose table shows where they are. Without it, the release must be known.
+  /// Whether start(), limit() and set_limit() may be called. Their slots are checked against
+  /// the vtable of CUDAPluggableAllocator, which has the same interface and which libtorch_cuda
+  /// exports. If that library is not loaded, only tested releases are accepted.
   static bool has_known_layout() {
     const std::string name = "N5torch4cuda22CUDAPluggableAllocator22CUDAPluggableAllocator";
     const std::string table = "_ZTV" + name + 'E';
@@ -67,16 +70,23 @@ class cuda_allocator {
     return count;
   }
 
-  /// Above 1 for no limit under kind::async, where this and set_fraction() make a context.
-  [[nodiscard]] double fraction(int gpu) const {
-    return call_virtual<double>(object_, slot(method::get), index(gpu));
+  /// The current limit, in bytes, on a GPU with `total` bytes. With kind::async, this and
+  /// set_limit() make a context.
+  [[nodiscard]] std::uint64_t limit(int gpu, std::uint64_t total) const {
+    const auto share = call_virtual<double>(object_, slot(method::get), index(gpu));
+    if (share >= 1) return total;  // kind::async gives more than 1 for no limit.
+    return static_cast<std::uint64_t>(std::llround(share * static_cast<double>(total)));
   }
 
-  void set_fraction(int gpu, double share) const {
-    call_virtual<void>(object_, slot(method::set), share, index(gpu));
+  void set_limit(int gpu, std::uint64_t bytes, std::uint64_t total) const {
+    // LibTorch multiplies the fraction by the total and rounds down, so a little is added to keep
+    // the last byte. It is under half a byte, because some releases return the fraction as it was
+    // set, and limit() rounds that to the nearest.
+    const double share = (static_cast<double>(bytes) + 0.25) / static_cast<double>(total);
+    call_virtual<void>(object_, slot(method::set), bytes < total ? share : 1.0, index(gpu));
   }
 
-  /// What it holds there, in use or cached.
+  /// The bytes that the allocator holds on `gpu`, in use or cached.
   [[nodiscard]] std::uint64_t reserved(int gpu) const {
     return static_cast<std::uint64_t>(stats(gpu).reserved_bytes[0].current);
   }
@@ -91,7 +101,7 @@ class cuda_allocator {
   static c10::DeviceIndex index(int gpu) { return static_cast<c10::DeviceIndex>(gpu); }
 
  private:
-  /// Among the virtual functions that CUDAAllocator adds to DeviceAllocator's.
+  /// Positions among the virtual functions that CUDAAllocator adds to DeviceAllocator's.
   enum class method { init = 3, get = 4, set = 5 };
 
   cuda_allocator(c10::DeviceAllocator* object, c10::DeviceIndex (*device_count)())

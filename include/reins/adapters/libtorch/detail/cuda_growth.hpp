@@ -1,10 +1,11 @@
-// How LibTorch's CUDA allocator grows: in expandable segments, and ahead of its tensors.
+// Growth policies for LibTorch's CUDA allocator: expandable segments, and preallocation.
 #pragma once
 
 #include <ATen/Context.h>
 #include <c10/core/AllocatorConfig.h>
 #include <c10/core/DeviceGuard.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -22,7 +23,7 @@ inline bool segments_expand() {
   return c10::CachingAllocator::AcceleratorAllocatorConfig::use_expandable_segments();
 }
 
-/// What an expandable segment for tensors above 1 MiB grows by.
+/// The step by which an expandable segment grows, for tensors above 1 MiB.
 inline std::size_t segment_step() {
   return c10::CachingAllocator::AcceleratorAllocatorConfig::large_segment_size();
 }
@@ -31,7 +32,8 @@ inline std::size_t segment_step() {
 inline void expand_segments(context& context) {
   namespace caching = c10::CachingAllocator;
   if (segments_expand()) return;
-  // Each call resets some settings that it does not name. Of two values for one, the later wins.
+  // setAllocatorSettings resets some options that it is not given, so the user's are repeated. They
+  // come last, because the later of two values for an option wins.
   const std::string before = caching::getAllocatorSettings();
   const std::string rest = trim(before).empty() ? "" : ',' + before;
   const std::string ours = "expandable_segments:True" + rest;
@@ -43,11 +45,11 @@ inline void expand_segments(context& context) {
   caching::setAllocatorSettings(ours);
 }
 
-/// Has the allocator cache nearly `limit` bytes on `gpu`, for the current stream, and makes the
-/// GPU's context. Throws out_of_memory, after which the cache may hold a part.
+/// Makes the allocator cache nearly `limit` bytes on `gpu`, for the current stream, and makes the
+/// GPU's context. Throws out_of_memory, after which the cache may be partly filled.
 inline void fill_cache(const cuda_allocator& allocator, int gpu, std::uint64_t limit) {
   namespace caching = c10::CachingAllocator;
-  // A first tensor would do this. An expandable segment needs more than the allocator started.
+  // Initialise CUDA as the first tensor would. Expandable segments need more than start() does.
   if (at::Context::hasCUDART()) at::globalContext().lazyInitDevice(c10::DeviceType::CUDA);
   const c10::DeviceGuard on_that_gpu({c10::DeviceType::CUDA, cuda_allocator::index(gpu)});
   const std::uint64_t free = allocator->getMemoryInfo(cuda_allocator::index(gpu)).first;
@@ -61,7 +63,8 @@ inline void fill_cache(const cuda_allocator& allocator, int gpu, std::uint64_t l
 
   const bool was_unused = allocator.stats(gpu).allocated_bytes[0].peak == 0;
   std::vector<c10::DataPtr> held;
-  // A request may be served from the cache, so only the allocator's own count tells what is left.
+  // Allocates `piece` bytes at a time, or with 0 all that is left, until within `step` of `target`.
+  // A request may be served from the cache, so progress is read from the allocator's own count.
   const auto fill = [&](std::uint64_t target, std::uint64_t step, std::uint64_t piece) {
     for (std::uint64_t now = 0; (now = allocator.reserved(gpu)) + step <= target;) {
       held.push_back(allocator->allocate(piece != 0 ? piece : (target - now) / step * step));
@@ -69,9 +72,9 @@ inline void fill_cache(const cuda_allocator& allocator, int gpu, std::uint64_t l
   };
   try {
     if (allocator.backend() == cuda_allocator::kind::native) {
-      // Tensors of up to 1 MiB have a pool of their own, which cannot borrow from the other.
+      // Tensors of up to 1 MiB have a pool of their own, which cannot borrow from the large pool.
       constexpr std::uint64_t most_for_small = std::uint64_t{512} << 20U;
-      const std::uint64_t for_small = limit / 16 < most_for_small ? limit / 16 : most_for_small;
+      const std::uint64_t for_small = (std::min)(limit / 16, most_for_small);
       fill(limit - for_small, segment_step(), segments_expand() ? segment_step() : 0);
       fill(limit, caching::kSmallBuffer, caching::kSmallSize);
     } else {

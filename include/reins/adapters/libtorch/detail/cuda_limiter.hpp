@@ -1,9 +1,8 @@
-// Puts one gpu_memory request in force on LibTorch's CUDA allocator, and reports what holds.
+// Applies one gpu_memory request to LibTorch's CUDA allocator, and reports the result.
 #pragma once
 
 #include <c10/util/env.h>
 
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -13,11 +12,12 @@
 
 #include "../../../core/context.hpp"
 #include "../../../core/size.hpp"
-#include "../../../gpu/start.hpp"
-#include "../../../memory/limit.hpp"
 #include "../../../detail/os/platform.hpp"
 #include "../../../detail/os/shared_library.hpp"
+#include "../../../gpu/start.hpp"
+#include "../../../memory/limit.hpp"
 #include "cuda_allocator.hpp"
+#include "cuda_devices.hpp"
 #include "cuda_growth.hpp"
 
 REINS_NAMESPACE_BEGIN
@@ -26,7 +26,7 @@ namespace detail {
 struct gpu_memory_request {
   memory_limit limit;
   bool at_once = false;
-  std::optional<cuda_index> gpu;  ///< Or every visible one.
+  std::optional<cuda_index> gpu;  ///< No value means every visible GPU.
 
   [[nodiscard]] std::string text() const {
     return limit.text() + (at_once ? ", at once" : ", on demand");
@@ -37,7 +37,7 @@ class cuda_limiter {
  public:
   explicit cuda_limiter(const gpu_memory_request& request) : request_(request) {}
 
-  /// May be called again, as when LibTorch's CUDA has been loaded or started since.
+  /// May be called again, for example after LibTorch's CUDA has been loaded or started.
   void apply(context& context) {
     const std::optional<cuda_allocator> found = cuda_allocator::find();
     if (!found && on_windows && shared_library::if_loaded("c10_cuda.dll")) {
@@ -61,33 +61,34 @@ class cuda_limiter {
     if (request_.gpu) device_at(start_driver(), *request_.gpu);  // Throws if there is none.
 
     const bool native = found->backend() == cuda_allocator::kind::native;
-    if (!allocator_ && native && all_map_memory(count)) expand_segments(context);
+    if (!allocator_ && native && all_have_virtual_memory(count)) expand_segments(context);
     allocator_ = found;
     gpus_.resize(static_cast<std::size_t>(count));
     report_line line{"LibTorch", setting(), request_.text(), "", reach::process, outcome::held};
     for (int gpu = 0; gpu < count; ++gpu) {
       if (request_.gpu && request_.gpu->value() != gpu) continue;
       line.actual += line.actual.empty() ? "" : ", ";
-      // The other back end makes a context wherever it is given a limit.
-      if (native || request_.gpu || request_.at_once || count == 1 || has_context(gpu)) {
-        limit(gpu, line);
+      // The cudaMallocAsync allocator makes a context on each GPU that it is given a limit for, so
+      // GPUs that may stay unused are skipped.
+      if (native || request_.gpu || request_.at_once || count == 1 || gpu_has_context(gpu)) {
+        limit_gpu(gpu, line);
       } else {
         fall_short(line, "no limit", "name the GPU, or call refresh() once it is in use");
       }
       line.actual += " on GPU " + std::to_string(gpu);
     }
     context.report(std::move(line));
-    report_gaps(context, native);
+    report_caveats(context, native);
   }
 
-  /// Leaves a limit that the program has changed since.
+  /// Restores the earlier limits, except where the program has since set its own.
   void restore() const {
     bool filled = false;
     for (std::size_t i = 0; i < gpus_.size(); ++i) {
       const gpu_state& state = gpus_[i];
       const int gpu = static_cast<int>(i);
-      if (state.written && read(gpu, state.total) == *state.written) {
-        write(gpu, state.before, state.total);
+      if (state.written && allocator_->limit(gpu, state.total) == *state.written) {
+        allocator_->set_limit(gpu, state.before, state.total);
       }
       filled = filled || state.filled;
     }
@@ -95,6 +96,7 @@ class cuda_limiter {
   }
 
  private:
+  /// Why no limit can be set.
   struct obstacle {
     std::string cause;
     std::string remedy;
@@ -102,9 +104,9 @@ class cuda_limiter {
 
   struct gpu_state {
     std::uint64_t total = 0;
-    std::uint64_t before = 0;
-    std::optional<std::uint64_t> written;
-    bool filled = false;
+    std::uint64_t before = 0;              ///< The limit that `written` replaced.
+    std::optional<std::uint64_t> written;  ///< The limit that this object set, if it set one.
+    bool filled = false;                   ///< Whether the cache was preallocated.
   };
 
   static std::optional<obstacle> find_obstacle(const cuda_allocator& found, const plan& plan) {
@@ -126,32 +128,6 @@ class cuda_limiter {
     return std::nullopt;
   }
 
-  static bool has_context(int gpu) {
-    const cu::functions& driver = start_driver();
-    return has_primary_context(driver, device_at(driver, cuda_index{gpu}));
-  }
-
-  /// Expandable segments are one setting for all GPUs, and fail on one without virtual memory.
-  static bool all_map_memory(int count) {
-    const cu::functions& driver = start_driver();
-    int supported = 1;
-    for (int gpu = 0; gpu < count && supported != 0; ++gpu) {
-      supported = 0;
-      driver.device_attribute(&supported, cu::has_virtual_memory,
-                              device_at(driver, cuda_index{gpu}));
-    }
-    return supported != 0;
-  }
-
-  /// From the driver, since LibTorch makes a context to tell.
-  static std::uint64_t total_of(int gpu) {
-    const cu::functions& driver = start_driver();
-    std::size_t total = 0;
-    check(driver, driver.device_total(&total, device_at(driver, cuda_index{gpu})),
-          "read the size of the GPU's memory");
-    return total;
-  }
-
   static void fall_short(report_line& line, const std::string& actual, const char* remedy) {
     line.actual += actual;
     line.outcome = outcome::fell_short;
@@ -162,7 +138,7 @@ class cuda_limiter {
     return request_.gpu ? "GPU " + std::to_string(request_.gpu->value()) + " memory" : "GPU memory";
   }
 
-  /// No tensor can pass a limit on a GPU that is not there, but nor can its memory be taken.
+  /// With no GPU a limit holds trivially, but preallocation falls short.
   void report_absent(context& context, const std::string& why) const {
     report_line line{"LibTorch", setting(), request_.text(), "nothing to limit: " + why};
     if (request_.at_once) {
@@ -172,38 +148,25 @@ class cuda_limiter {
     context.report(std::move(line));
   }
 
-  [[nodiscard]] std::uint64_t read(int gpu, std::uint64_t total) const {
-    const double share = allocator_->fraction(gpu);
-    if (share >= 1) return total;
-    return static_cast<std::uint64_t>(std::llround(share * static_cast<double>(total)));
-  }
-
-  void write(int gpu, std::uint64_t bytes, std::uint64_t total) const {
-    // LibTorch multiplies again and rounds down, which must not lose the last byte. Some releases
-    // give the fraction back as it was set, which read() must not round up.
-    const double share = (static_cast<double>(bytes) + 0.25) / static_cast<double>(total);
-    allocator_->set_fraction(gpu, bytes < total ? share : 1);
-  }
-
-  /// Adds what it reads back to `line`.
-  void limit(int gpu, report_line& line) {
+  /// Sets the limit on one GPU, and appends what it reads back to `line`.
+  void limit_gpu(int gpu, report_line& line) {
     gpu_state& state = gpus_[static_cast<std::size_t>(gpu)];
-    state.total = total_of(gpu);
+    state.total = gpu_total_memory(gpu);
     const std::uint64_t wanted = request_.limit.of(state.total);
     if (wanted < c10::CachingAllocator::kSmallBuffer) {
       throw invalid_request("the memory limit of " + size_text(wanted) + " on GPU " +
                             std::to_string(gpu) + " is under LibTorch's least segment, of " +
                             size_text(c10::CachingAllocator::kSmallBuffer) + ": raise it");
     }
-    const std::uint64_t found = read(gpu, state.total);
+    const std::uint64_t found = allocator_->limit(gpu, state.total);
     if (wanted < found) {
       state.before = found;
       state.written = wanted;
-      write(gpu, wanted, state.total);
+      allocator_->set_limit(gpu, wanted, state.total);
     }
 
-    const std::uint64_t bytes = read(gpu, state.total);
-    // The limit is checked only on growth, so what is cached above it would stay in use.
+    const std::uint64_t bytes = allocator_->limit(gpu, state.total);
+    // LibTorch checks the limit only when it grows, so it would keep using a cache above the limit.
     if (allocator_->reserved(gpu) > bytes) (*allocator_)->emptyCache();
     if (request_.at_once && !std::exchange(state.filled, true)) {
       fill_cache(*allocator_, gpu, bytes < state.total ? bytes : wanted);
@@ -220,7 +183,8 @@ class cuda_limiter {
     line.actual += text;
   }
 
-  void report_gaps(context& context, bool native) const {
+  /// Reports what the limit does not cover.
+  void report_caveats(context& context, bool native) const {
     const auto note = [&context](const char* setting, std::string text) {
       context.report({"LibTorch", setting, "", std::move(text)});
     };
@@ -244,7 +208,7 @@ class cuda_limiter {
   }
 
   gpu_memory_request request_;
-  std::optional<cuda_allocator> allocator_;  ///< Once it has been reached.
+  std::optional<cuda_allocator> allocator_;  ///< Set by the first apply() that can use it.
   std::vector<gpu_state> gpus_;              ///< By cuda_index.
 };
 

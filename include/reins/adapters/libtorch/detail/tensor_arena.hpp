@@ -1,6 +1,7 @@
 // The arena of one cpu_memory policy.
 #pragma once
 
+#include <cstddef>
 #include <utility>
 #include <variant>
 
@@ -10,29 +11,39 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-/// A host arena whose growth is chosen at run time. It has no lock of its own.
+/// A host arena whose growth policy is chosen at run time. cpu_allocator does the locking.
 class tensor_arena {
  public:
   tensor_arena(const memory_limit& limit, bool at_once)
       : limit_(limit), arena_(make(limit, at_once)) {}
 
-  /// Returns `work(arena)`.
-  template <class Work>
-  auto with(Work work) {
-    return std::visit(work, arena_);
+  [[nodiscard]] void* allocate(std::size_t bytes) {
+    return std::visit([bytes](auto& arena) { return arena.allocate(bytes); }, arena_);
   }
 
-  [[nodiscard]] bool owns(const void* block) {
-    return with([block](auto& arena) { return arena.owns(block); });
+  void deallocate(void* block) {
+    std::visit([block](auto& arena) { arena.deallocate(block); }, arena_);
   }
 
-  [[nodiscard]] arena_stats stats() {
-    return with([](auto& arena) { return arena.stats(); });
+  std::size_t trim(std::size_t keep) {
+    return std::visit([keep](auto& arena) { return arena.trim(keep); }, arena_);
+  }
+
+  [[nodiscard]] bool owns(const void* block) const {
+    return std::visit([block](auto& arena) { return arena.owns(block); }, arena_);
+  }
+
+  [[nodiscard]] arena_stats stats() const {
+    return std::visit([](auto& arena) { return arena.stats(); }, arena_);
+  }
+
+  [[nodiscard]] reins::report report() const {
+    return std::visit([](auto& arena) { return arena.report(); }, arena_);
   }
 
   [[nodiscard]] const memory_limit& limit() const { return limit_; }
 
-  bool ended = false;  ///< Its `limits` has ended, and it waits for its last block.
+  bool retired = false;  ///< Its `limits` has been destroyed, but some of its tensors live on.
 
  private:
   using either = std::variant<arena<host_memory, on_demand, single_thread>,

@@ -1,0 +1,96 @@
+// Makes driver calls in one GPU's primary context, whichever context the calling thread has.
+#pragma once
+
+#include <algorithm>
+#include <array>
+
+#include "../../../gpu/start.hpp"
+
+REINS_NAMESPACE_BEGIN
+namespace detail {
+
+/// Whether the error leaves the context unusable: a kernel or the hardware has faulted, or the
+/// process is exiting.
+inline bool is_fatal(cu::result code) {
+  constexpr std::array fatal = {
+      4,    // CUDA_ERROR_DEINITIALIZED
+      214,  // CUDA_ERROR_ECC_UNCORRECTABLE
+      220,  // CUDA_ERROR_NVLINK_UNCORRECTABLE
+      226,  // CUDA_ERROR_CONTAINED
+      700,  // CUDA_ERROR_ILLEGAL_ADDRESS
+      702,  // CUDA_ERROR_LAUNCH_TIMEOUT
+      710,  // CUDA_ERROR_ASSERT
+      714,  // CUDA_ERROR_HARDWARE_STACK_ERROR
+      715,  // CUDA_ERROR_ILLEGAL_INSTRUCTION
+      716,  // CUDA_ERROR_MISALIGNED_ADDRESS
+      717,  // CUDA_ERROR_INVALID_ADDRESS_SPACE
+      718,  // CUDA_ERROR_INVALID_PC
+      719,  // CUDA_ERROR_LAUNCH_FAILED
+      721,  // CUDA_ERROR_TENSOR_MEMORY_LEAK
+  };
+  return std::find(fatal.begin(), fatal.end(), code) != fatal.end();
+}
+
+/// Puts this thread in the relaxed capture mode for a scope. In the default mode, an allocation or
+/// a wait fails while any thread captures a graph, and invalidates that capture.
+class relaxed_capture {
+ public:
+  explicit relaxed_capture(const cu::functions& driver) : driver_(driver) {
+    const cu::result code = driver.exchange_capture_mode(&mode_);
+    changed_ = code == cu::success;
+    if (code != cu::needs_newer_driver && !is_fatal(code)) {
+      check(driver, code, "relax the capture mode");
+    }
+  }
+
+  relaxed_capture(const relaxed_capture&) = delete;
+  relaxed_capture& operator=(const relaxed_capture&) = delete;
+
+  ~relaxed_capture() {
+    if (changed_) driver_.exchange_capture_mode(&mode_);
+  }
+
+ private:
+  const cu::functions& driver_;
+  int mode_ = cu::capture_relaxed;
+  bool changed_ = false;
+};
+
+/// Keeps the primary context alive. Each `function` takes the driver and returns a cu::result.
+class cuda_caller {
+ public:
+  explicit cuda_caller(cuda_index gpu) : gpu_(gpu), primary_(gpu) {}
+
+  [[nodiscard]] cuda_index gpu() const { return gpu_; }
+  [[nodiscard]] const primary_context& primary() const { return primary_; }
+  [[nodiscard]] const cu::functions& driver() const { return primary_.driver(); }
+  [[nodiscard]] cu::device device() const { return primary_.device(); }
+
+  template <class Function>
+  [[nodiscard]] cu::result try_call(Function function) const {
+    const context_scope scope = primary_.enter();
+    const relaxed_capture relaxed(driver());
+    return function(driver());
+  }
+
+  /// Throws gpu_error if the call fails. `action` completes "cannot ...".
+  template <class Function>
+  void call(const char* action, Function function) const {
+    check(driver(), try_call(function), action);
+  }
+
+  /// Like call(), for a call that releases a resource. A fatal error counts as success: the driver
+  /// may have released the resource anyway, so the call must not be repeated.
+  template <class Function>
+  void release(const char* action, Function function) const {
+    const cu::result code = try_call(function);
+    if (!is_fatal(code)) check(driver(), code, action);
+  }
+
+ private:
+  cuda_index gpu_;
+  primary_context primary_;
+};
+
+}  // namespace detail
+REINS_NAMESPACE_END
