@@ -38,7 +38,7 @@ struct hard_cap {
     if (context.plan().threads_may_change) detail::disable_openmp_affinity(context);
     const auto cap = std::make_shared<detail::confinement>(
         "hard cap", detail::cap_for(context.plan(), *inherited), *inherited);
-    context.on_undo([cap] { cap->release(); });
+    context.on_undo([cap] { cap->release(); });  // This callback owns the cap.
     context.on_refresh([&cap = *cap](reins::context& later) {
       cap.follow(later.plan());
       cap.apply(later);

@@ -48,7 +48,8 @@ class pool_worker {
   const std::vector<int>& cpus_;
 };
 
-/// Pins each worker to one inherited CPU. Workers share a core only when every core has one.
+/// Pins each worker to one inherited CPU, and to a core of its own for as long as free cores
+/// remain.
 struct pin_workers {
   static void start(pool_worker& worker) {
     const std::vector<int>& cpus = worker.cpus();

@@ -9,7 +9,6 @@
 #include "../core/policy.hpp"
 #include "../detail/core/count.hpp"
 #include "../detail/cpu/budget.hpp"
-#include "../detail/cpu/budget_variables.hpp"
 #include "../detail/runtimes/budget_controller.hpp"
 #include "available.hpp"
 
@@ -42,13 +41,10 @@ class cpu_threads {
     const auto controller = std::make_shared<detail::budget_controller>();
     detail::controller::start(context, controller);
     controller_ = controller.get();
-
-    const plan& plan = context.plan();
-    detail::export_variables(context, "threads",
-                             detail::budget_variables(plan.threads.value_or(1)));
-    if (!plan.threads_may_change) return;
-    context.on_refresh([asked = asked_](reins::context& later) { report_budget(later, asked); });
-    if (!plan.guest) detail::update_budget_variables_on_refresh(context);
+    if (context.plan().threads_may_change) {
+      context.on_refresh([asked = asked_](reins::context& later) { report_budget(later, asked); });
+    }
+    controller_->export_budget(context);
   }
 
   void apply(stage::runtimes, context& context) { controller_->install(context); }

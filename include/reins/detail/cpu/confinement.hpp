@@ -88,6 +88,12 @@ class confinement {
   }
 
  private:
+  /// A thread's affinity before the cap.
+  struct saved_affinity {
+    int thread;
+    cpu_set mask;
+  };
+
   static std::vector<int> all_threads() {
     std::vector<int> threads = thread_ids();
     if (threads.empty()) threads.push_back(this_thread_id());
@@ -106,7 +112,7 @@ class confinement {
   void note_threads_inside() {
     for (const int thread : all_threads()) {
       const std::optional<cpu_set> mask = get_affinity(thread);
-      if (mask && mask->within(cap_) == *mask) moved_.emplace_back(thread, *mask);
+      if (mask && mask->within(cap_) == *mask) moved_.push_back({thread, *mask});
     }
   }
 
@@ -117,7 +123,7 @@ class confinement {
       const std::optional<cpu_set> mask = get_affinity(thread);
       if (!mask || mask->within(cap_) == *mask) continue;
       ++outside;
-      if (set_affinity(thread, narrowed(*mask))) moved_.emplace_back(thread, *mask);
+      if (set_affinity(thread, narrowed(*mask))) moved_.push_back({thread, *mask});
     }
     return outside;
   }
@@ -125,7 +131,7 @@ class confinement {
   const char* setting_;
   cpu_set cap_;
   cpu_set inherited_;
-  std::vector<std::pair<int, cpu_set>> moved_;  ///< Each thread's mask before the cap.
+  std::vector<saved_affinity> moved_;
   process_bound process_;
   bool has_changed_ = false;
 };

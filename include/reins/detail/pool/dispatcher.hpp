@@ -161,11 +161,9 @@ class dispatcher {
    public:
     caller_scope(dispatcher& pool, bool holds_slot, reach extent) noexcept
         : pool_(pool), holds_slot_(holds_slot), runtimes_(pool.runtimes_.enter(extent, saved_)) {
-      // Runtimes that are found later are left alone, because the destructor would not restore
-      // them.
+      // Leave runtimes that are found later alone: the destructor would not restore them.
       state.made_serial = SIZE_MAX;
-      // If this fails, a nested call finds the caller slot taken and waits until it detects a
-      // stall.
+      // If this fails, a nested call finds the slot taken, and waits until it detects a stall.
       static_cast<void>(pool.thread_state_.set(&state));
     }
     caller_scope(const caller_scope&) = delete;
@@ -206,10 +204,10 @@ class dispatcher {
   };
 
   void run_as_task(const loop_body& body) {
-    loop_task target(*this, body);
-    push(target);
-    await(target, never);
-    if (target.error) std::rethrow_exception(target.error);
+    loop_task wrapper(*this, body);
+    push(wrapper);
+    await(wrapper, never);
+    if (wrapper.error) std::rethrow_exception(wrapper.error);
   }
 
   /// Waits on a thread that is not inside the pool's work. None of that work is below this call on

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "../../core/context.hpp"
+#include "../cpu/budget_variables.hpp"
 #include "controller.hpp"
 
 REINS_NAMESPACE_BEGIN
@@ -50,6 +51,17 @@ inline report_line judge_threads(report_line line, const thread_reading& reading
 
 class budget_controller final : public controller {
  public:
+  /// Sets the budget's variables, and rewrites them whenever a refresh changes the budget.
+  void export_budget(context& context) {
+    const int first = context.plan().threads.value_or(1);
+    export_variables(context, "threads", budget_variables(first));
+    if (!context.plan().threads_may_change || context.plan().guest) return;
+    exported_ = first;
+    // export_variables undoes only the values that it wrote, so put those back first.
+    context.on_undo([this, first] { rewrite_budget_variables(exported_, first); });
+    context.on_refresh([this](reins::context& later) { update_variables(later); });
+  }
+
   /// Sizes the pools that can be sized only once. If the budget may change, they get 1 thread, the
   /// lowest that it can become.
   void set_pools_once(context& context) {
@@ -106,6 +118,17 @@ class budget_controller final : public controller {
     for (runtime* one : ours) one->restore_threads();
   }
 
+  void update_variables(context& context) {
+    const int budget = context.plan().threads.value_or(1);
+    if (budget == exported_) return;
+    rewrite_budget_variables(exported_, budget);
+    exported_ = budget;
+    std::vector<variable> now = budget_variables(budget);
+    for (variable& each : now) each.value = get_variable(each.name);
+    context.report(
+        {"environment", "threads", "", assignments(now), reach::children, outcome::held});
+  }
+
   void report_openmp_conflict(context& context) const {
     std::vector<std::string> names;
     for (const auto* list : {&runtimes(), &unstarted()}) {
@@ -120,6 +143,7 @@ class budget_controller final : public controller {
   }
 
   int budget_ = 1;
+  int exported_ = 1;  ///< The budget that the variables hold.
   /// Some thread has adopted less than the budget. It may be the thread that runs restore().
   bool shared_ = false;
 };
