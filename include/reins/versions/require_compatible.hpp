@@ -174,8 +174,7 @@ class require_compatible {
     std::map<std::string, int> seen;
     for (const finding& each : findings) {
       report_line line{subject, each.code};
-      // A report line replaces an earlier one with the same setting, so repeated codes are
-      // numbered.
+      // Number repeated codes, since a line replaces an earlier one with the same setting.
       const int number = ++seen[each.code];
       if (number > 1) line.setting += ' ' + std::to_string(number);
       line.actual = (each.severity == severity::warning ? "warning: " : "") + each.message;

@@ -169,7 +169,7 @@ class load_order {
   /// the meaning of $ORIGIN.
   bool try_folders(elf_object& found, const std::string& list, const elf_object& owner,
                    const char* origin, bool only_relative) {
-    const char* const separators = &list == &library_path_ ? ":;" : ":";
+    const char* const separators = std::string_view(origin) == "LD_LIBRARY_PATH" ? ":;" : ":";
     for (std::size_t at = 0;
          !list.empty() && at <= list.size() && files_tried_ < max_files_tried;) {
       const std::string entry = list.substr(at, list.find_first_of(separators, at) - at);

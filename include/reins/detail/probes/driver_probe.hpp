@@ -115,7 +115,7 @@ inline cuda_start start_from(child_state state) {
 struct driver_answers {
   std::string driver{};  ///< The lines from try_driver().
   child_state driver_state = child_state::not_run;
-  std::optional<double> seconds{};
+  std::optional<double> driver_seconds{};
   bool loaded_before = false;  ///< The caller had loaded the driver already.
   bool masked = false;         ///< CUDA was started under a mask.
   std::string nvml{};          ///< The lines from try_nvml().
@@ -157,7 +157,7 @@ inline driver_answers ask_driver(driver_trial trial, std::chrono::milliseconds d
     }
     answers.driver = driver.text();
     answers.driver_state = driver.state();
-    answers.seconds = driver.seconds();
+    answers.driver_seconds = driver.seconds();
   }
   answers.nvml = nvml_child.text();
   answers.nvml_state = nvml_child.state();
@@ -202,7 +202,7 @@ inline driver_facts driver_from(const driver_answers& answers) {
       facts.error = code;
     }
   }
-  if (facts.start != cuda_start::unknown) facts.start_seconds = answers.seconds;
+  if (facts.start != cuda_start::unknown) facts.start_seconds = answers.driver_seconds;
   return facts;
 }
 

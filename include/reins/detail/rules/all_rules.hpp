@@ -51,8 +51,7 @@ inline void apply_build_rules(const known_machine& machine, const known_build& b
                               const std::vector<library_facts>& loaded, finding_list& out) {
   check_driver_for_build(machine, build, out);
   check_code_for_gpus(machine, build, out);
-  if (machine.windows && loaded.empty())
-    out.add_unchecked("which of NVIDIA's DLLs the build loads");
+  check_dlls_are_known(machine, loaded, out);
   check_missing_libraries(machine, loaded, out);
   check_shadowed_libraries(
       machine, loaded, accepts_range_of_wheels(build) ? severity::warning : severity::error, out);

@@ -15,6 +15,12 @@
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
+inline void check_dlls_are_known(const known_machine& machine,
+                                 const std::vector<library_facts>& loaded, finding_list& out) {
+  if (!machine.windows || !loaded.empty()) return;
+  out.add_unchecked("which of NVIDIA's DLLs the build loads");
+}
+
 inline void check_missing_libraries(const known_machine& machine,
                                     const std::vector<library_facts>& loaded, finding_list& out) {
   const tables::remedies& remedies = machine.remedies;
