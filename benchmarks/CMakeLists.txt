@@ -1,8 +1,10 @@
 # The target `benchmarks` builds these. `all` has only those that a test runs: the rest are slow to
 # optimise, and clang-tidy keeps them compiling.
 
-find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
+add_custom_target(benchmarks)
+reins_use(CLI11)
+reins_use(nlohmann_json)
+set(CMAKE_UNITY_BUILD OFF)  # It would let the compiler inline across the calls that are timed.
 
 add_library(bench_flags INTERFACE)
 target_link_libraries(bench_flags INTERFACE reins_program)
@@ -41,7 +43,7 @@ if(TARGET examples_images)
   target_link_libraries(bench_images PRIVATE examples_images)
   add_dependencies(benchmarks bench_images)
   file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/images.paths
-       CONTENT "${REINS_BACKGROUNDS}\n${REINS_PEERS}/images\n")
+       CONTENT "${REINS_BACKGROUNDS}\n${REINS_DEPS_DIR}/peers/images\n")
 endif()
 
 if(TARGET reins_cli)

@@ -7,6 +7,7 @@ target_compile_definitions(bench_gpu_memory PRIVATE NDEBUG)
 
 foreach(name gpu_waits gpu_memory)
   target_include_directories(bench_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  set_target_properties(bench_${name} PROPERTIES UNITY_BUILD OFF)
   target_compile_options(bench_${name} PRIVATE -O2)
   target_link_libraries(bench_${name} PRIVATE reins_program reins_cuda_headers)
   if(TARGET benchmarks)

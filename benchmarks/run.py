@@ -3,32 +3,37 @@
 from __future__ import annotations
 
 import argparse
+import importlib
 import sys
-from collections.abc import Callable
 from pathlib import Path
 
-import cpu
-import doctor
-import gpu
-import launch
-import sharing
 import tensors
-from allocators import stand_in
 from allocators.trace import TraceError
 from allocators.workers import WorkerError
-from images.compare import images
-from images.memory import image_memory
-from pools.compare import pools
 
-BENCHMARKS: dict[str, Callable[..., str]] = {
-    each.__name__: each
-    for each in (
-        cpu.budget, cpu.waits, cpu.layouts, cpu.quota, cpu.rivals, cpu.setup, cpu.include,
-        gpu.gpu_waits, stand_in.allocators, stand_in.arena_scaling, doctor.doctor,
-        tensors.cpu_memory, sharing.fair_share, sharing.rebalance, pools, images, image_memory,
-        launch.run_start, launch.run_obeyed,
-    )
-}  # fmt: skip
+# Each is a function of that name in the module. The modules are imported late, so that --help needs
+# none of the packages that they use.
+BENCHMARKS = {
+    "budget": "cpu",
+    "waits": "cpu",
+    "layouts": "cpu",
+    "quota": "cpu",
+    "rivals": "cpu",
+    "setup": "cpu",
+    "include": "cpu",
+    "gpu_waits": "gpu",
+    "allocators": "allocators.stand_in",
+    "arena_scaling": "allocators.stand_in",
+    "doctor": "doctor",
+    "cpu_memory": "tensors",
+    "fair_share": "sharing",
+    "rebalance": "sharing",
+    "pools": "pools.compare",
+    "images": "images.compare",
+    "image_memory": "images.memory",
+    "run_start": "launch",
+    "run_obeyed": "launch",
+}
 
 
 def main() -> None:
@@ -40,6 +45,7 @@ def main() -> None:
         help="CSV files or folders for `allocators` (default: traces/ in REINS_DATA_DIR)",
     )  # fmt: skip
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--check-arguments", action="store_true", help=argparse.SUPPRESS)
     args = parser.parse_args()
     if unknown := set(args.names) - set(BENCHMARKS):
         parser.error(f"no benchmark {', '.join(unknown)}; there are: {', '.join(BENCHMARKS)}")
@@ -47,10 +53,12 @@ def main() -> None:
         parser.error(f"--rounds must be at least 2, not {args.rounds}")
     if args.traces and "allocators" not in args.names:
         parser.error("--traces is for one benchmark: ./dev bench allocators --traces PATH...")
+    if args.check_arguments:
+        return
 
     with (args.build / "benchmarks.md").open("w") as results:
         for name in args.names or BENCHMARKS:
-            benchmark = BENCHMARKS[name]
+            benchmark = getattr(importlib.import_module(BENCHMARKS[name]), name)
             more = [args.traces] if name == "allocators" else []
             body = benchmark(args.build, args.rounds, *more)
             text = f"## {name}\n\n{benchmark.__doc__}\n\n{body}\n"

@@ -24,9 +24,13 @@ endforeach()
 set(reins_in_roots PATHS ${reins_cuda_roots} NO_DEFAULT_PATH PATH_SUFFIXES)
 find_path(REINS_CUDA_INCLUDE cudaTypedefs.h ${reins_in_roots} include)
 find_path(REINS_NVML_INCLUDE nvml.h ${reins_in_roots} include)
-find_file(REINS_CUDA_STUB libcuda.so ${reins_in_roots} lib64/stubs lib/stubs)
-find_file(REINS_NVML_STUB libnvidia-ml.so ${reins_in_roots} lib64/stubs lib/stubs)
 find_program(REINS_PTXAS ptxas ${reins_in_roots} bin)
+
+# No wheel has the stub libraries, so ./dev takes them from conda-forge.
+set(reins_in_stubs HINTS ${REINS_DEPS_DIR}/stubs/targets/x86_64-linux
+  ${reins_in_roots} lib64/stubs lib/stubs)
+find_file(REINS_CUDA_STUB libcuda.so ${reins_in_stubs})
+find_file(REINS_NVML_STUB libnvidia-ml.so ${reins_in_stubs})
 
 add_library(reins_cuda_headers INTERFACE)
 add_library(reins_nvml_headers INTERFACE)

@@ -1,6 +1,6 @@
 # The definitions for examples/common/data_roots.cpp.
 
-# Debian's dataset-fashion-mnist, also where it is unpacked into a private prefix.
+# Debian's dataset-fashion-mnist, or a copy under CMAKE_PREFIX_PATH.
 find_path(REINS_PACKAGED_DATA fashion-mnist/train-images-idx3-ubyte.gz
           PATHS ${CMAKE_PREFIX_PATH} PATH_SUFFIXES share/datasets)
 set(packaged_data /usr/share/datasets)

@@ -4,7 +4,6 @@
 # nothing here needs, and it cannot import two builds into one project.
 
 set(REINS_LIBTORCH "" CACHE PATH "The LibTorch folder, with lib/ and include/")
-set(REINS_CONDA_PREFIX "" CACHE PATH "A conda prefix with a second LibTorch to test against")
 
 # Defines NAME::headers; NAME::cpu, the CPU library alone; and NAME::all, with CUDA where the build
 # has it. REINS_INTERFACE_OF_<NAME> is the same for builds that can be linked with the same objects.
@@ -53,15 +52,20 @@ function(reins_import_libtorch name root)
     "-Wl,--push-state,--no-as-needed" ${root}/lib/libtorch.so "-Wl,--pop-state" ${name}::cpu)
 endfunction()
 
+if(REINS_BUILD_EXAMPLES AND NOT REINS_LIBTORCH)
+  if(NOT EXISTS ${reins_site_packages}/torch)
+    message(FATAL_ERROR "The examples need LibTorch: set REINS_LIBTORCH, or run ./dev build")
+  endif()
+  set(REINS_LIBTORCH ${reins_site_packages}/torch)
+endif()
+
 # The builds that tests and benchmarks run against.
 set(reins_libtorch_builds "")
 if(REINS_LIBTORCH)
   reins_import_libtorch(libtorch ${REINS_LIBTORCH})
   list(APPEND reins_libtorch_builds libtorch)
-  if(REINS_CONDA_PREFIX)
-    reins_import_libtorch(conda ${REINS_CONDA_PREFIX})
+  if(EXISTS ${REINS_DEPS_DIR}/conda/lib/libtorch_cpu.so)
+    reins_import_libtorch(conda ${REINS_DEPS_DIR}/conda)
     list(APPEND reins_libtorch_builds conda)
   endif()
-elseif(REINS_BUILD_EXAMPLES)
-  message(FATAL_ERROR "The examples need LibTorch: set REINS_LIBTORCH, or run ./dev build")
 endif()

@@ -11,10 +11,17 @@ install(DIRECTORY ${reins_single_header} DESTINATION ${CMAKE_INSTALL_DATADIR}/re
 
 file(READ LICENSE reins_notices)
 
-# The licence of a library that is compiled into the program, as its package or source tree has it.
-function(reins_add_notice name debian_package include_dir)
-  file(GLOB found ${include_dir}/../share/doc/${debian_package}/copyright
-    ${include_dir}/../share/licenses/${name}*/LICENSE* ${include_dir}/../LICENSE*)
+# Adds the licence of a library that is compiled into the program, from its package or its sources.
+function(reins_add_notice name debian_package)
+  string(REPLACE - _ package ${name})
+  string(TOLOWER ${package} fetched)
+  set(prefixes ${${package}_DIR}/../../.. ${${package}_DIR}/../../../..)
+  set(patterns ${reins_downloads}/${fetched}-src/LICENSE*)
+  foreach(prefix IN LISTS prefixes)
+    list(APPEND patterns
+      ${prefix}/share/doc/${debian_package}/copyright ${prefix}/share/licenses/${name}*/LICENSE*)
+  endforeach()
+  file(GLOB found ${patterns})
   if(NOT found)
     set(reins_missing_notices ${reins_missing_notices} ${name} PARENT_SCOPE)
     return()
@@ -26,9 +33,8 @@ endfunction()
 
 if(TARGET reins_cli)
   install(TARGETS reins_cli)
-  find_path(REINS_JSON_INCLUDE nlohmann/json.hpp)
-  reins_add_notice(CLI11 libcli11-dev "${REINS_CLI11_INCLUDE}")
-  reins_add_notice(nlohmann-json nlohmann-json3-dev "${REINS_JSON_INCLUDE}")
+  reins_add_notice(CLI11 libcli11-dev)
+  reins_add_notice(nlohmann-json nlohmann-json3-dev)
   if(reins_missing_notices)
     list(JOIN reins_missing_notices " and " reins_missing_notices)
     install(CODE "message(NOTICE \"No licence text was found for ${reins_missing_notices}. \"

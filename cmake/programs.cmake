@@ -1,7 +1,6 @@
 # How this project's own programs are compiled. None of it reaches users of reins::reins.
 
 option(REINS_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
-option(REINS_UNITY "Compile the files of a program as one, which takes a third of the time" ON)
 set(REINS_SANITIZE "" CACHE STRING "The value of -fsanitize=")
 
 set(CMAKE_CXX_STANDARD 17)
@@ -21,23 +20,15 @@ if(NOT MSVC)
     $<$<BOOL:${REINS_WARNINGS_AS_ERRORS}>:-Werror>)
 endif()
 if(NOT WIN32)
-  # RPATH, unlike RUNPATH, also serves the dependencies of libraries in a private prefix.
+  # RPATH, unlike RUNPATH, also serves the dependencies of a wheel's or conda's libraries.
   target_link_options(reins_program INTERFACE LINKER:--disable-new-dtags)
 endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-  # GCC otherwise collects its garbage from 128 MB on, which most files here pass several times.
+  # Saves compile time: GCC otherwise runs its garbage collector several times on most files here.
   target_compile_options(reins_program INTERFACE --param=ggc-min-heapsize=1000000)
+  # In a unity build GCC takes the included sources for headers, and warns of their private types.
+  target_compile_options(reins_program INTERFACE -Wno-subobject-linkage)
 endif()
-
-# Has the files of each target compiled as one, so that reins, Catch2 and the standard library are
-# parsed and instantiated once. Their private names must differ. A file with flags of its own, or
-# with SKIP_UNITY_BUILD_INCLUSION, stays apart.
-function(reins_compile_together)
-  set_target_properties(${ARGN} PROPERTIES UNITY_BUILD ${REINS_UNITY} UNITY_BUILD_BATCH_SIZE 0)
-  foreach(target IN LISTS ARGN)  # GCC would take the included sources for headers.
-    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
-  endforeach()
-endfunction()
 
 # For targets that only call code that is compiled elsewhere, and build much faster so. Call it after
 # their target_link_libraries: the last -O counts, and a target's own options come first.
@@ -56,7 +47,7 @@ if(REINS_SANITIZE)
   if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
     # reins calls the driver through types of its own, which abi_test.cpp compares with NVIDIA's.
     target_compile_options(reins_program INTERFACE -fno-sanitize=function)
-    # The tests ask by GCC's names.
+    # The tests detect a sanitizer by GCC's macros.
     string(REGEX MATCH "address|thread" reins_sanitizer ${REINS_SANITIZE})
     string(TOUPPER "${reins_sanitizer}" reins_sanitizer)
     target_compile_definitions(reins_program INTERFACE __SANITIZE_${reins_sanitizer}__=1)

@@ -1,10 +1,12 @@
+add_custom_target(examples)
+
+reins_use(CLI11)
+reins_use(nlohmann_json)
 find_package(CURL REQUIRED)
 find_package(LibArchive REQUIRED)
-find_package(nlohmann_json 3.9 REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(PNG REQUIRED)
 find_package(ZLIB REQUIRED)
-find_path(REINS_CLI11_INCLUDE CLI/CLI.hpp REQUIRED)
 find_path(REINS_CSV_INCLUDE csv.h REQUIRED)
 find_library(REINS_CSV_LIBRARY csv REQUIRED)
 find_path(REINS_UTF8PROC_INCLUDE utf8proc.h REQUIRED)
@@ -18,14 +20,13 @@ add_library(examples_common STATIC
   common/data_roots.cpp
   common/files.cpp common/idx.cpp common/progress.cpp common/session.cpp common/stop_signal.cpp)
 target_include_directories(examples_common PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_include_directories(examples_common SYSTEM PUBLIC ${REINS_CLI11_INCLUDE})
 target_compile_features(examples_common PUBLIC cxx_std_20)
 target_compile_options(examples_common PUBLIC $<$<CONFIG:>:-O1>)
 # The standard library's ABI has to be LibTorch's.
 target_compile_definitions(examples_common PUBLIC
   $<TARGET_PROPERTY:libtorch::headers,INTERFACE_COMPILE_DEFINITIONS>)
 target_link_libraries(examples_common
-  PUBLIC reins_program nlohmann_json::nlohmann_json
+  PUBLIC reins_program CLI11::CLI11 nlohmann_json::nlohmann_json
   PRIVATE CURL::libcurl LibArchive::LibArchive OpenSSL::Crypto ZLIB::ZLIB)
 target_compile_definitions(examples_common PRIVATE ${reins_data_root_definitions})
 
@@ -40,7 +41,6 @@ add_subdirectory(common/images)
 
 add_library(wgan_gp_data STATIC wgan_gp/data.cpp wgan_gp/grid.cpp wgan_gp/idx.cpp)
 target_link_libraries(wgan_gp_data PUBLIC examples_images PRIVATE PNG::PNG ZLIB::ZLIB)
-reins_compile_together(examples_common text_cnn_data wgan_gp_data)
 
 foreach(program text_cnn wgan_gp)
   add_executable(${program} ${program}/main.cpp ${program}/options.cpp)
@@ -50,11 +50,10 @@ endforeach()
 
 if(REINS_MPIRUN)
   add_executable(text_cnn_mpi text_cnn_mpi/main.cpp text_cnn_mpi/options.cpp)
-  target_link_libraries(text_cnn_mpi PRIVATE text_cnn_data libtorch::all reins_mpi)
+  target_link_libraries(text_cnn_mpi PRIVATE text_cnn_data libtorch::all MPI::MPI_CXX)
   add_dependencies(examples text_cnn_mpi)
 endif()
 
 add_subdirectory(quickstart)
 add_subdirectory(cuda_cnn)
-add_subdirectory(${PROJECT_SOURCE_DIR}/tools/reins reins)
 add_dependencies(examples quickstart reins_cli)

@@ -1,8 +1,7 @@
 # One program a contender, each the same worker on the counting stand-in. A peer whose package is
 # not installed has no program, and the benchmark names it as missing.
 
-set(REINS_PEERS "" CACHE PATH "The folder in which ./dev bench unpacks the peers' wheels")
-
+set(peers ${REINS_DEPS_DIR}/peers/allocators)
 set(programs ${PROJECT_BINARY_DIR}/allocators)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${programs})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${programs})
@@ -31,7 +30,7 @@ reins_add_contender(reins)
 # These two are built for the test.
 set_target_properties(replay_nothing replay_reins PROPERTIES EXCLUDE_FROM_ALL OFF)
 
-if(REINS_BUILD_TESTS)
+if(REINS_BUILD_INTEGRATION_TESTS)
   reins_add_pytest("the allocator benchmark reads traces, and counts from the driver's side" .
     ENVIRONMENT REINS_BUILD=${PROJECT_BINARY_DIR})
 endif()
@@ -54,7 +53,7 @@ function(reins_add_peer name folder wheel)
   target_link_options(replay_${name} PRIVATE LINKER:--allow-shlib-undefined)
 endfunction()
 
-set(cuda_include ${REINS_PEERS}/cuda/nvidia/cu13/include)
+set(cuda_include ${peers}/nvidia/cu13/include)
 if(EXISTS ${cuda_include}/crt)
   add_library(counting_runtime SHARED EXCLUDE_FROM_ALL counting/runtime.cpp)
   set_target_properties(counting_runtime PROPERTIES OUTPUT_NAME cudart SUFFIX .so.13)
@@ -64,26 +63,24 @@ if(EXISTS ${cuda_include}/crt)
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/counting/runtime.map)
 endif()
 
-file(GLOB site_packages ${REINS_WHEEL_PREFIX}/lib/python3*/site-packages)
-reins_add_peer(pytorch "${site_packages}" torch)
+reins_add_peer(pytorch "${reins_site_packages}" torch)
 if(TARGET replay_pytorch)
-  set(root ${site_packages}/torch)
+  set(root ${reins_site_packages}/torch)
   target_include_directories(replay_pytorch SYSTEM PRIVATE ${root}/include)
   target_link_libraries(replay_pytorch PRIVATE ${root}/lib/libc10_cuda.so ${root}/lib/libc10.so)
 endif()
 
-set(root ${REINS_PEERS}/rmm)
-reins_add_peer(rmm ${root} librmm_cu13)
+reins_add_peer(rmm ${peers} librmm_cu13)
 if(TARGET replay_rmm)
   target_include_directories(replay_rmm SYSTEM PRIVATE
-    ${root}/librmm/include ${root}/librmm/include/rapids ${root}/rapids_logger/include)
+    ${peers}/librmm/include ${peers}/librmm/include/rapids ${peers}/rapids_logger/include)
   target_link_libraries(replay_rmm PRIVATE
-    ${root}/librmm/lib64/librmm.so ${root}/rapids_logger/lib64/librapids_logger.so)
+    ${peers}/librmm/lib64/librmm.so ${peers}/rapids_logger/lib64/librapids_logger.so)
 endif()
 
-reins_add_peer(tensorflow ${REINS_PEERS}/tensorflow tensorflow_cpu)
+reins_add_peer(tensorflow ${peers} tensorflow_cpu)
 if(TARGET replay_tensorflow)
-  set(root ${REINS_PEERS}/tensorflow/tensorflow)
+  set(root ${peers}/tensorflow)
   target_include_directories(replay_tensorflow SYSTEM PRIVATE ${root}/include)
   target_link_libraries(replay_tensorflow PRIVATE ${root}/libtensorflow_framework.so.2)
 endif()

@@ -28,7 +28,7 @@ endforeach()
 
 # `library` is empty for a peer that is only headers.
 function(reins_add_peer_pool name header library)
-  set(places ${REINS_PEERS}/taskflow ${REINS_PEERS}/bs/libkvikio)
+  set(places ${REINS_DEPS_DIR}/peers/taskflow ${REINS_DEPS_DIR}/peers/pools/libkvikio)
   find_path(REINS_${name}_INCLUDE ${header} PATHS ${places} PATH_SUFFIXES include)
   if(library)
     find_library(REINS_${name}_LIBRARY ${library})

@@ -9,3 +9,5 @@ set(CMAKE_RC_COMPILER x86_64-w64-mingw32-windres)
 set(CMAKE_FIND_ROOT_PATH /usr/x86_64-w64-mingw32)
 set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
 set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
+# A package in the host's /usr would put the host's C headers on the include path.
+set(CMAKE_FIND_ROOT_PATH_MODE_PACKAGE ONLY)

@@ -42,7 +42,6 @@ add_library(cuda_cnn_main OBJECT
   data.cpp main.cpp options.cpp ../common/data_roots.cpp ../common/idx.cpp)
 target_link_libraries(cuda_cnn_main PUBLIC cuda_cnn_network)
 target_compile_definitions(cuda_cnn_main PRIVATE ${reins_data_root_definitions})
-reins_compile_together(cuda_cnn_network cuda_cnn_main)
 find_package(ZLIB QUIET)
 if(ZLIB_FOUND)
   target_link_libraries(cuda_cnn_main PUBLIC ZLIB::ZLIB)

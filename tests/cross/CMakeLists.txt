@@ -8,9 +8,9 @@ if(WIN32)
   set(reins_target windows)
 endif()
 set(tests ${PROJECT_SOURCE_DIR}/tests)
-set(REINS_PYTHON ${REINS_WHEEL_PREFIX}/bin/python)
 
-include(host_headers.cmake)
+reins_use(Catch2)
+reins_use(nlohmann_json)
 include(emulator.cmake)
 include(suites.cmake)
 include(left_out.cmake)
@@ -27,50 +27,38 @@ if(WIN32)
 endif()
 
 # No real runtime but GNU OpenMP comes with the cross compilers.
-add_library(reins_runtime_paths INTERFACE)
-target_compile_definitions(reins_runtime_paths INTERFACE
-  REINS_PATH_GNU_OPENMP="${reins_gnu_openmp}")
-foreach(name LLVM_OPENMP INTEL_OPENMP CONDA_OPENMP OPENBLAS_PTHREADS OPENBLAS_OPENMP NUMPY_OPENBLAS
-             SCIPY_OPENBLAS BLIS CONDA_BLIS MKL FLEXIBLAS FLEXIBLAS_STAND_IN TBB_PLUGIN
-             OPENCV_PLUGIN GUEST_PLUGIN)
-  target_compile_definitions(reins_runtime_paths INTERFACE REINS_PATH_${name}="")
-endforeach()
+set(REINS_PATH_GNU_OPENMP ${reins_gnu_openmp})
+set(REINS_PATH_STARTED_STAND_IN ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libstarted_stand_in.so)
+include(${tests}/support/paths.cmake)
 
 string(TOLOWER ${CMAKE_SYSTEM_NAME} system)
 add_library(test_support OBJECT ${tests}/support/main.cpp ${tests}/support/isolated.cpp
-  ${tests}/support/observe.cpp ${tests}/support/system/${system}.cpp)
+  ${tests}/support/observe.cpp ${tests}/support/system/${system}.cpp
+  ${CMAKE_CURRENT_BINARY_DIR}/paths.cpp)
 target_include_directories(test_support PUBLIC ${tests})
 target_compile_definitions(test_support PUBLIC CATCH_CONFIG_FAST_COMPILE)
-target_link_libraries(test_support PUBLIC reins_program reins_runtime_paths Catch2::Catch2)
+target_link_libraries(test_support PUBLIC reins_program Catch2::Catch2)
 
 add_library(reins_test_support INTERFACE)
 target_link_libraries(reins_test_support INTERFACE test_support $<TARGET_OBJECTS:test_support>)
-add_library(reins_test_main ALIAS reins_test_support)
-
-# For support/csv.hpp. libcsv is not packaged for the cross compilers, so Python reads the tables.
-set(data ${PROJECT_SOURCE_DIR}/../shared)
-add_library(test_data OBJECT converted_csv.cpp)
-target_compile_definitions(test_data PUBLIC REINS_DEFAULT_DATA_DIR="${data}"
-  PRIVATE REINS_CONVERTED_DATA="${PROJECT_BINARY_DIR}/data")
-target_link_libraries(test_data PUBLIC test_support)
-add_library(reins_test_data INTERFACE)
-target_link_libraries(reins_test_data INTERFACE
-  reins_test_support test_data $<TARGET_OBJECTS:test_data>)
-execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND ${REINS_PYTHON} -B
-  ${CMAKE_CURRENT_SOURCE_DIR}/convert_csv.py ${data} ${PROJECT_BINARY_DIR}/data)
 
 set(portable_tests
-  unit/core/channels_test.cpp
-  unit/core/limits_test.cpp unit/core/report_test.cpp unit/core/size_test.cpp unit/core/spin_budget_test.cpp
-  unit/os/affinity_test.cpp unit/cpu/available_test.cpp unit/cpu/hard_cap_test.cpp unit/cpu/idle_test.cpp
-  unit/cpu/meter_test.cpp unit/cpu/threads_test.cpp unit/cpu/waits_test.cpp integration/runtimes/openmp_test.cpp
+  unit/core/report_test.cpp unit/core/size_test.cpp unit/core/spin_budget_test.cpp
+  integration/core/report_json_test.cpp
+  unit/os/affinity_test.cpp
+  unit/cpu/available_test.cpp unit/cpu/hard_cap_test.cpp unit/cpu/idle_test.cpp
+  unit/cpu/limits_test.cpp unit/cpu/meter_test.cpp unit/cpu/threads_test.cpp unit/cpu/waits_test.cpp
+  integration/runtimes/openmp_test.cpp
   unit/pool/exit_test.cpp unit/pool/loops_test.cpp unit/pool/prefetcher_test.cpp
   unit/pool/stress_test.cpp unit/pool/tasks_test.cpp unit/pool/workers_test.cpp
   unit/share/division_test.cpp unit/share/leases_test.cpp unit/share/ranks_test.cpp)
 
 set(portable_memory_tests
-  support/any_arena.cpp unit/memory/containers_test.cpp unit/memory/contract_test.cpp unit/memory/host_test.cpp
-  unit/memory/limit_test.cpp unit/memory/process_test.cpp gpu/memory/whole_process_test.cpp)
+  support/any_arena.cpp
+  unit/memory/contract/contract_test.cpp gpu/memory/gpu_subjects.cpp
+  unit/memory/containers_test.cpp unit/memory/host_test.cpp unit/memory/limit_test.cpp
+  unit/memory/process_test.cpp
+  gpu/memory/containers_test.cpp gpu/memory/exit_test.cpp gpu/memory/whole_process_test.cpp)
 reins_add_plugin(arena_debug_plugin unit/memory/plugin.cpp REINS_PATH_DEBUG_PLUGIN -UNDEBUG)
 reins_add_plugin(arena_release_plugin unit/memory/plugin.cpp REINS_PATH_RELEASE_PLUGIN -DNDEBUG)
 set(memory_libraries

@@ -21,4 +21,4 @@ reins_add_suite(memory_tests
 
 reins_add_suite(gpu_tests
   SOURCES unit/gpu/mask_test.cpp gpu/driver/scheduling_test.cpp gpu/driver/visible_gpus_test.cpp gpu/driver/waits_test.cpp
-  LIBRARIES reins_test_data reins_stand_in_paths reins_cuda_headers reins_nvml_headers)
+  LIBRARIES reins_stand_in_paths reins_cuda_headers reins_nvml_headers)

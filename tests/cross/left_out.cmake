@@ -37,13 +37,15 @@ reins_leave_out(${both} PACKAGE "no BLAS, oneTBB or OpenCV comes with the cross 
 
 reins_leave_out(${both} PACKAGE "it needs LibTorch or CUDA's compiler, built for the target"
   FILES integration/libtorch integration/examples gpu/cuda_cnn integration/python
-    gpu/contract/libtorch_cases.cpp gpu/memory/thrust_test.cpp)
+    gpu/contract/libtorch_cases.cpp gpu/memory/thrust)
 reins_leave_out(${both} HOST "it tests the project's tools, its documents or a test double"
   FILES integration/dev integration/docs integration/packaging unit/os/other
-    support/stand_in/self_tests)
+    integration/layers gpu/stand_in)
+reins_leave_out(${both} PACKAGE "libcsv does not come with the cross compiler"
+  FILES integration/versions)
 reins_leave_out(${both} TIME "it works the stand-in hard, and calls the system no further"
   FILES gpu/contract gpu/driver/narrowing_test.cpp gpu/memory/capture_test.cpp gpu/memory/cost_test.cpp
-    gpu/memory/failures_test.cpp gpu/memory/model_test.cpp gpu/memory/streams_test.cpp)
+    gpu/memory/failures_test.cpp gpu/memory/model_test.cpp unit/memory/model_test.cpp gpu/memory/streams_test.cpp)
 
 # Arm.
 
@@ -64,12 +66,12 @@ reins_leave_out(aarch64 EMULATOR "qemu 7.2 accepts MADV_POPULATE_WRITE, and does
 reins_leave_out(aarch64 TIME "qemu translates the same code again in each of its 800 processes"
   CASES "a fork during another thread's first loop or first idle leaves the child no lock")
 reins_leave_out(aarch64 TIME "it is the same code as on x86-64, and slow to build"
-  FILES unit/versions gpu/versions integration/tables gpu/driver/abi_test.cpp gpu/driver/devices_test.cpp gpu/driver/driver_test.cpp gpu/driver/proof_test.cpp
-    unit/gpu/selection_test.cpp unit/pool/allocation_test.cpp)
+  FILES unit/versions gpu/versions gpu/driver/abi_test.cpp gpu/driver/devices_test.cpp gpu/driver/driver_test.cpp gpu/driver/proof_test.cpp
+    unit/gpu/selection_test.cpp unit/pool/allocation)
 
 # Windows.
 
-reins_leave_out(windows SYSTEM "Windows has no fork or exec. tests/os/windows/ tests what it has"
+reins_leave_out(windows SYSTEM "Windows has no fork or exec. cross/windows/os/ tests what it has"
   FILES unit/os/child_test.cpp unit/cpu/children_test.cpp unit/cpu/relaunch_test.cpp unit/pool/process_test.cpp
     integration/share/test_fair_share.py integration/share/test_lease_folder.py integration/share/test_per_rank.py
   CASES "nested regions do not multiply the budget - gnu")
@@ -87,8 +89,8 @@ reins_leave_out(windows SYSTEM "Windows has no cgroups"
   CASES "a real quota of half a CPU is found and named"
     "the meter sees the time that a real quota held the process back"
     "a rival on other CPUs takes its part of a real cgroup's quota")
-reins_leave_out(windows SYSTEM "it replaces glibc's malloc" FILES unit/pool/allocation_test.cpp)
-reins_leave_out(windows SYSTEM "it drives Linux's build of the command line. See cli/windows/"
+reins_leave_out(windows SYSTEM "it replaces glibc's malloc" FILES unit/pool/allocation)
+reins_leave_out(windows SYSTEM "it drives Linux's build of the command line. See cross/windows/cli/"
   FILES integration/cli)
 reins_leave_out(windows SYSTEM "in one processor group, a thread cannot leave its process's mask"
   CASES "a refresh brings back a thread that has left the cap")
@@ -109,8 +111,8 @@ reins_leave_out(windows TIME "it works the stand-in hard, and calls the system n
   FILES gpu/memory/reports_test.cpp)
 reins_leave_out(windows TIME "it is the same code as on Linux, and slow to build"
   FILES unit/versions/advise_test.cpp unit/versions/diagnose_test.cpp unit/versions/fuzz_test.cpp
-    integration/tables/tables_test.cpp)
+   /tables_test.cpp)
 reins_leave_out(windows SYSTEM
   "it reads ELF files or /proc, or forks. See unit/versions/windows_test.cpp and probe_threads_test.cpp"
-  FILES unit/versions/binary_test.cpp gpu/versions/probe_child_test.cpp gpu/versions/probe_files_test.cpp
+  FILES unit/versions/binary_test.cpp gpu/versions/probe_child_test.cpp unit/versions/probe_files_test.cpp
     gpu/versions/probe_machine_test.cpp gpu/versions/probe_policy_test.cpp gpu/versions/probe_program_test.cpp)

@@ -22,16 +22,16 @@ include([[${CMAKE_CURRENT_FUNCTION_LIST_DIR}/add_cases.cmake]])
   set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${script})
 endfunction()
 
-# A test program, compiled as one unit so that reins and Catch2 are read once. SOURCES are relative
-# to tests/.
+# A test program. SOURCES are relative to tests/.
 function(reins_add_suite name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;PROPERTIES")
   list(TRANSFORM arg_SOURCES PREPEND ${PROJECT_SOURCE_DIR}/tests/)
   add_executable(${name} ${arg_SOURCES})
-  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-  # With -fwhole-program an inline function needs no section of its own, and MinGW's assembler
-  # takes time that is quadratic in those.
-  target_compile_options(${name} PRIVATE $<$<BOOL:${WIN32}>:-fwhole-program> -Wno-subobject-linkage)
+  if(WIN32 AND CMAKE_UNITY_BUILD AND CMAKE_UNITY_BUILD_BATCH_SIZE EQUAL 0)
+    # MinGW's assembler takes time that is quadratic in the sections of a file. With this flag, an
+    # inline function needs no section of its own.
+    target_compile_options(${name} PRIVATE -fwhole-program)
+  endif()
   target_link_libraries(${name} PRIVATE reins_test_support ${arg_LIBRARIES})
   reins_add_tests(${name} ${arg_PROPERTIES})
 endfunction()

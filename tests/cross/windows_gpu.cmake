@@ -7,8 +7,8 @@ target_compile_definitions(reins_stand_in_paths INTERFACE
 reins_add_suite(gpu_tests
   SOURCES unit/versions/windows_test.cpp unit/gpu/mask_test.cpp unit/gpu/selection_test.cpp gpu/driver/devices_test.cpp
     gpu/driver/driver_test.cpp gpu/driver/proof_test.cpp gpu/driver/scheduling_test.cpp gpu/driver/visible_gpus_test.cpp
-    gpu/driver/waits_test.cpp gpu/versions/probe_threads_test.cpp
-  LIBRARIES reins_test_data reins_stand_in_paths reins_cuda_headers)
+    gpu/driver/waits_test.cpp cross/windows/probe_threads_test.cpp
+  LIBRARIES reins_stand_in_paths reins_cuda_headers)
 target_compile_definitions(gpu_tests PRIVATE REINS_PATH_PTXAS="")
 
 # It has NVIDIA's headers declare every version of each function, so it is compiled alone.

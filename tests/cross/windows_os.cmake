@@ -1,16 +1,13 @@
 # os/windows/ against the SDK's headers, fixtures, and the real DLLs in Windows' wheels.
 
-set(REINS_WINDOWS_WHEELS "" CACHE PATH "A folder with Windows' wheels unpacked in it")
-set(REINS_WINDOWS_C_RUNTIME "" CACHE PATH "A folder with Microsoft's C runtime")
-
 reins_add_suite(os_tests
   SOURCES cross/windows/os/abi_test.cpp cross/windows/os/fixtures_test.cpp cross/windows/os/wheels_test.cpp)
 
 # A further argument names a copy, which is used instead.
 function(reins_find_dll name pattern)
-  file(GLOB_RECURSE path ${REINS_WINDOWS_WHEELS}/${pattern})
+  file(GLOB_RECURSE path ${REINS_DEPS_DIR}/windows-wheels/${pattern})
   if(NOT path)
-    message(FATAL_ERROR "REINS_WINDOWS_WHEELS has no ${pattern}: run ./dev test --target windows")
+    message(FATAL_ERROR "${REINS_DEPS_DIR}/windows-wheels has no ${pattern}: run ./dev test --target windows")
   endif()
   if(ARGN)
     configure_file(${path} ${ARGN} COPYONLY)
@@ -29,5 +26,5 @@ reins_find_dll(OPENBLAS numpy.libs/libscipy_openblas*.dll)
 reins_find_dll(TBB tbb12.dll)
 
 # LibTorch links a part of Microsoft's C runtime that Wine 8 lacks.
-file(GLOB c_threads ${REINS_WINDOWS_C_RUNTIME}/vcruntime140_threads.dll)
+file(GLOB c_threads ${REINS_DEPS_DIR}/windows-c-runtime/vcruntime140_threads.dll)
 target_compile_definitions(os_tests PRIVATE REINS_C_THREADS="${c_threads}")

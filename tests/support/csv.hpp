@@ -23,7 +23,7 @@ inline std::ifstream open_data(const std::string& name) {
 
 using csv_lines = std::vector<std::vector<std::string>>;
 
-/// The cells of a file that is there, the headings first. A cross build has its own definition.
+/// The cells of a file that is there, the headings first.
 csv_lines read_lines(const std::string& name);
 
 /// Empty, and the test is skipped, if the file is not there.

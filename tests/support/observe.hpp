@@ -12,6 +12,7 @@
 
 #include "support/catch.hpp"
 #include "support/isolated.hpp"
+#include "support/paths.hpp"
 #include "support/system/system.hpp"
 
 namespace support {
@@ -42,19 +43,19 @@ class loaded {
 
 // The OpenMP runtimes, as types for TEMPLATE_TEST_CASE.
 struct gnu {
-  static constexpr const char* path = REINS_PATH_GNU_OPENMP;
+  static inline const char* const path = path_of("GNU_OPENMP");
   static constexpr const char* name = "GNU OpenMP";
 };
 struct llvm {
-  static constexpr const char* path = REINS_PATH_LLVM_OPENMP;
+  static inline const char* const path = path_of("LLVM_OPENMP");
   static constexpr const char* name = "LLVM OpenMP";
 };
 struct conda_llvm {
-  static constexpr const char* path = REINS_PATH_CONDA_OPENMP;
+  static inline const char* const path = path_of("CONDA_OPENMP");
   static constexpr const char* name = "LLVM OpenMP";
 };
 struct intel {
-  static constexpr const char* path = REINS_PATH_INTEL_OPENMP;
+  static inline const char* const path = path_of("INTEL_OPENMP");
   static constexpr const char* name = "Intel OpenMP";
 };
 

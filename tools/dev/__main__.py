@@ -1,76 +1,91 @@
-"""Builds, tests and demonstrates reins.
+"""Builds, tests and demonstrates reins, through the presets in CMakePresets.json.
 
-What is missing is installed under .deps/, or REINS_DEPS_DIR, without root.
+It first installs what requirements/ lists: wheels and conda packages under .deps/, or
+REINS_DEPS_DIR, and Debian packages with apt. Without root it prints the apt command to run.
 Set LIBTORCH to the folder of a LibTorch to build the examples on that one.
 """
 
 from __future__ import annotations
 
 import argparse
-import re
+import contextlib
+import os
+import shutil
 import sys
 from pathlib import Path
 
-import cross
-import debian
+import dependencies
 import gpu
 import headers
+import libtorch
 import lint
-import peers
-import project
+import managers
+import presets
 import release
-import wheels
-from workspace import BUILD, ROOT, DevError, jobs, run, say
+import wine
+from workspace import BUILD, PYTHON, ROOT, DevError, run, say
+
+
+def _build_examples() -> None:
+    managers.apt("examples")
+    presets.configure("examples", libtorch.cmake_option())
+    presets.build("examples")
 
 
 def _build(args: argparse.Namespace) -> None:
     if args.all:
-        project.configure_everything()
-        project.build(BUILD, "all", "benchmarks")
+        dependencies.for_everything()
+        presets.configure("all", libtorch.cmake_option())
+        presets.build("all", "all", "benchmarks")
     else:
-        project.configure_examples()
-        project.build(BUILD, "examples")
+        _build_examples()
     say(f"the programs are in {BUILD / 'bin'}")
 
 
 def _demo(args: argparse.Namespace) -> None:
-    wheels.install(wheels.CHARTS)
-    project.configure_examples()
-    project.build(BUILD, "examples")
-    run(wheels.PYTHON, "-B", ROOT / "examples/demo/demo.py", "--build", BUILD, *args.rest)
+    _build_examples()
+    managers.pip("demo")
+    run(PYTHON, "-B", ROOT / "examples/demo/demo.py", "--build", BUILD, *args.rest)
+
+
+def _configure_tests(args: argparse.Namespace) -> str:
+    """Returns the preset."""
+    if args.all:
+        dependencies.for_everything()
+        presets.configure("all", libtorch.cmake_option())
+        return "all"
+    if args.target:
+        dependencies.for_target(args.target)
+        presets.configure(args.target)
+        return str(args.target)
+    if args.sanitize:
+        dependencies.for_sanitizers()
+        preset: str = args.sanitize.replace(",", "-")
+        use_clang = "CXX" not in os.environ and shutil.which("clang++")
+        presets.configure(preset, env={"CXX": "clang++"} if use_clang else {})
+        return preset
+    dependencies.for_tests()
+    presets.configure("default")
+    return "default"
 
 
 def _test(args: argparse.Namespace) -> None:
-    if args.target:
-        with cross.emulator(args.target) as folder:
-            _build_and_test(folder, args)
-    elif args.sanitize:
-        _build_and_test(project.configure_sanitized(args.sanitize), args)
-    else:
-        project.configure_everything()
-        _build_and_test(BUILD, args)
-
-
-def _build_and_test(folder: Path, args: argparse.Namespace) -> None:
-    project.build(folder)
-    run(
-        project.tool("ctest"), "--test-dir", folder, "--output-on-failure", "--no-tests=error",
-        "--parallel", str(jobs()), *args.rest,
-    )  # fmt: skip
-    # CTest lists the tests that were skipped, but not what they said.
-    log = folder / "Testing/Temporary/LastTest.log"
-    printed = log.read_text(errors="replace") if log.exists() else ""
-    for reason in sorted(set(re.findall(r"^SKIPPED\b.*", printed, re.MULTILINE))):
-        say(reason)
+    preset = _configure_tests(args)
+    passed = presets.passed_in_full(preset) if args.skip_passed else set()
+    with wine.server(presets.folder(preset)) if preset == "windows" else contextlib.nullcontext():
+        presets.build(preset)
+        presets.test(preset, args.rest, leave_out=passed)
 
 
 def _bench(args: argparse.Namespace) -> None:
-    peers.install_for(args.rest)
-    debian.install(["libmimalloc2.0"], "the benchmark of cpu_memory")
-    project.configure_everything()
-    project.build(BUILD, "benchmarks")
-    script = ROOT / "benchmarks/run.py"
-    run(wheels.PYTHON, "-B", script, "--build", BUILD, *args.rest, cwd=Path.cwd())
+    command: list[str | Path] = ["-B", ROOT / "benchmarks/run.py", "--build", BUILD, *args.rest]
+    # The script checks its arguments, or prints its help, before anything is installed.
+    run(sys.executable, *command, "--check-arguments")
+    if {"-h", "--help"}.isdisjoint(args.rest):
+        dependencies.for_benchmarks([word for word in args.rest if word.isidentifier()])
+        presets.configure("all", libtorch.cmake_option())
+        presets.build("all", "benchmarks")
+        run(PYTHON, *command, cwd=Path.cwd())
 
 
 def _lint(args: argparse.Namespace) -> None:
@@ -98,10 +113,20 @@ def _parse() -> argparse.Namespace:
     demo = commands.add_parser("demo", help="train both examples, stock against reins")
     demo.set_defaults(action=_demo)
 
-    test = commands.add_parser("test", help="run the tests; other options go to ctest")
+    test = commands.add_parser(
+        "test", help="test the library and the command line; other options go to ctest",
+        allow_abbrev=False,
+    )  # fmt: skip
+    test.add_argument(
+        "--skip-passed", action="store_true", help="leave out what the last run passed in full"
+    )
     variant = test.add_mutually_exclusive_group()
     variant.add_argument(
-        "--target", choices=list(cross.TOOLS),
+        "--all", action="store_true",
+        help="the examples, LibTorch, packaging and the manual too; installs about 9 GB",
+    )  # fmt: skip
+    variant.add_argument(
+        "--target", choices=["aarch64", "windows"],
         help="the library's tests alone, cross-built, under qemu-user or Wine",
     )  # fmt: skip
     variant.add_argument(
@@ -156,8 +181,6 @@ def _parse() -> argparse.Namespace:
 def main() -> int:
     args = _parse()
     try:
-        if args.command in ("demo", "test", "build", "bench"):
-            project.require_system()
         args.action(args)
     except DevError as error:
         say(str(error))

@@ -9,7 +9,6 @@ import struct
 import zlib
 from pathlib import Path
 
-import debian
 from workspace import ROOT, DevError
 
 _IDX_FILES = [
@@ -27,7 +26,7 @@ def _file_in(folder: Path, name: str) -> Path | None:
 def _find(given: Path | None, name: str, files: list[str]) -> Path | None:
     chosen = os.environ.get("REINS_DATA_DIR")
     roots = [Path(chosen)] if chosen else [ROOT.parent / "shared", ROOT / "data"]
-    roots += [Path("/usr/share/datasets"), debian.PREFIX / "share/datasets"]
+    roots.append(Path("/usr/share/datasets"))
     folders = ([given, given / name] if given else []) + [root / name for root in roots]
     return next((f for f in folders if all(_file_in(f, each) for each in files)), None)
 

@@ -8,11 +8,9 @@ import shutil
 import sys
 from pathlib import Path
 
-import debian
-import wheels
 from gpu_commands import Runner
 from gpu_hardware import search_first
-from workspace import ROOT, DevError, say
+from workspace import ROOT, VENV, DevError, say
 
 NEEDS_LIBTORCH = "a CUDA build of PyTorch in python3, or of LibTorch in LIBTORCH"
 
@@ -20,7 +18,7 @@ NEEDS_LIBTORCH = "a CUDA build of PyTorch in python3, or of LibTorch in LIBTORCH
 def require_tools(runner: Runner) -> None:
     # pip puts cmake and ninja beside the interpreter, whose folder need not be on PATH.
     folders = [runner.environment.get("PATH", os.defpath), Path(sys.executable).parent]
-    path = runner.environment["PATH"] = os.pathsep.join(map(str, [*folders, wheels.VENV / "bin"]))
+    path = runner.environment["PATH"] = os.pathsep.join(map(str, [*folders, VENV / "bin"]))
     if missing := [name for name in ("cmake", "ctest") if not shutil.which(name, path=path)]:
         raise DevError(f"./dev gpu installs nothing, and needs {' and '.join(missing)} on PATH")
     version = re.search(r"(\d+)\.(\d+)", runner.output("cmake", "--version"))
@@ -33,10 +31,12 @@ def _configure(runner: Runner, source: Path, folder: Path, *options: str) -> Non
     (folder / "CMakeCache.txt").unlink(missing_ok=True)
     ninja = shutil.which("ninja", path=runner.environment["PATH"])
     # PyTorch's wheels bring a cuda.h, so a toolkit is not needed.
-    prefix = wheels.VENV if wheels.VENV.exists() else sys.prefix
+    prefix = VENV if VENV.exists() else sys.prefix
     runner.output(
         "cmake", "-S", source, "-B", folder, "-G", "Ninja" if ninja else "Unix Makefiles",
-        f"-DREINS_WHEEL_PREFIX={prefix}", *options,
+        f"-DREINS_WHEEL_PREFIX={prefix}", "-DFETCHCONTENT_FULLY_DISCONNECTED=ON",
+        "-DCMAKE_UNITY_BUILD=ON", "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0", "--no-warn-unused-cli",
+        *options,
     )  # fmt: skip
 
 
@@ -62,7 +62,7 @@ def find_libtorch() -> Path | None:
     folders = [Path(named).expanduser()] if (named := os.environ.get("LIBTORCH")) else []
     searched = [*os.environ.get("PYTHONPATH", "").split(os.pathsep), *sys.path]
     folders += [Path(folder, "torch") for folder in searched if folder]
-    folders += wheels.VENV.glob("lib/python3*/site-packages/torch")
+    folders += VENV.glob("lib/python3*/site-packages/torch")
     parts = ("lib/libtorch_cpu.so", "lib/libtorch_cuda.so", "include/ATen")
     return next((f.resolve() for f in folders if all((f / p).exists() for p in parts)), None)
 
@@ -70,7 +70,7 @@ def find_libtorch() -> Path | None:
 def configure(runner: Runner, libtorch: Path | None) -> None:
     options = ["-DREINS_BUILD_GPU_RUN=ON", f"-DREINS_LIBTORCH={libtorch or ''}"]
     if runner.rehearsal:
-        options += ["-DREINS_REHEARSAL=ON", f"-DCMAKE_PREFIX_PATH={debian.PREFIX}"]
+        options.append("-DREINS_REHEARSAL=ON")
     _configure(runner, ROOT, runner.folder, *options)
 
 
@@ -81,9 +81,8 @@ def configure_examples(runner: Runner, folder: Path) -> str | None:
         return NEEDS_LIBTORCH
     try:
         _configure(
-            runner, ROOT, folder, "-DREINS_BUILD_EXAMPLES=ON", f"-DREINS_LIBTORCH={libtorch}",
-            f"-DCMAKE_PREFIX_PATH={debian.PREFIX}",
-        )  # fmt: skip
+            runner, ROOT, folder, "-DREINS_BUILD_EXAMPLES=ON", f"-DREINS_LIBTORCH={libtorch}"
+        )
     except DevError as error:
         words = " ".join(str(error).split())
         absent = re.search(r'Could not find (?:a package .*? by "|REINS_)?(\w+)', words, re.I)

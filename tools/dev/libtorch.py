@@ -7,13 +7,15 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-import conda_forge
-import wheels
-from workspace import DEPS, DevError, say
+import managers
+from workspace import PYTHON, VENV, DevError, output, say
 
-CONDA = DEPS / "conda"
-# BLIS 2 comes along because it keeps its count for each thread, which Debian's 0.9 does not.
-_CONDA_PACKAGES = ("libtorch=2.14.1=cpu_mkl*", "blis=2.0=pthreads*")
+
+def _torch_of(python: str | Path) -> Path | None:
+    """Where `python` would import torch from, without importing it."""
+    script = "import importlib.util as u; s = u.find_spec('torch'); print(s and s.origin or '')"
+    origin = output(python, "-c", script).strip()
+    return Path(origin).parent if origin else None
 
 
 def _is_libtorch(root: Path) -> bool:
@@ -27,16 +29,16 @@ def _users_folders() -> Iterator[Path]:
         for folder in filter(None, os.environ.get(name, "").split(os.pathsep)):
             yield Path(folder)
             yield Path(folder) / ".." / ".."  # torch.utils.cmake_prefix_path is share/cmake
-    if package := wheels.package_folder(sys.executable, "torch"):
+    if package := _torch_of(sys.executable):
         yield package
 
 
 def wheel() -> Path:
     """PyTorch's own wheel, installed privately."""
-    wheels.install(wheels.TORCH)
-    folder = wheels.package_folder(wheels.PYTHON, "torch")
+    managers.pip("torch")
+    folder = _torch_of(PYTHON)
     if not folder:
-        raise DevError(f"{wheels.VENV} has lost its torch package. Delete that folder and retry.")
+        raise DevError(f"{VENV} has lost its torch package. Delete that folder and retry.")
     return folder
 
 
@@ -54,6 +56,5 @@ def find() -> Path:
     return wheel()
 
 
-def conda() -> Path | None:
-    """conda-forge's build, on LLVM OpenMP and a shared MKL, where micromamba can install it."""
-    return CONDA if conda_forge.install(_CONDA_PACKAGES, CONDA, "LLVM OpenMP", 1200) else None
+def cmake_option() -> str:
+    return f"-DREINS_LIBTORCH={find()}"

@@ -9,16 +9,17 @@ import shutil
 import tempfile
 from pathlib import Path
 
-import project
+import presets
 from workspace import DevError, output, say
 
 
 def _build(with_program: bool) -> Path:
-    folder = project.configure_release(with_program)
+    preset = "release" if with_program else "headers"
+    presets.configure(preset)
     if with_program:
         say("building the reins program; --no-program leaves it out")
-        project.build(folder)
-    return folder
+        presets.build(preset)
+    return presets.folder(preset)
 
 
 def _require_writable(folder: Path) -> None:
@@ -33,7 +34,7 @@ def _require_writable(folder: Path) -> None:
 
 
 def _copy_whole(source: Path, target: Path) -> None:
-    """Writes each file beside its place, and only then renames them. A failure undoes the lot."""
+    """Writes each file beside its place, and only then renames them. A failure removes them all."""
     written: list[tuple[Path, Path]] = []
     with contextlib.ExitStack() as undo:
         for file in sorted(each for each in source.rglob("*") if each.is_file()):
@@ -63,7 +64,7 @@ def install(prefix: Path, with_program: bool) -> None:
     _require_writable(prefix)
     folder = _build(with_program)
     with tempfile.TemporaryDirectory(dir=folder) as stage:
-        output("env", "DESTDIR=", project.tool("cmake"), "--install", folder, "--prefix", stage)
+        output("env", "DESTDIR=", "cmake", "--install", folder, "--prefix", stage)
         _copy_whole(Path(stage), prefix)
     say(f"installed into {prefix}")
 
@@ -77,8 +78,7 @@ def package(target: Path, with_program: bool) -> None:
     folder = _build(with_program)
     with tempfile.TemporaryDirectory(dir=folder) as stage:
         os.umask(0o022)  # CPack gives the packaged folders the modes that it creates them with.
-        cpack = project.tool("cmake").with_name("cpack")
-        output(cpack, "-G", generators, "-B", stage, cwd=folder)
+        output("cpack", "-G", generators, "-B", stage, cwd=folder)
         shutil.rmtree(Path(stage) / "_CPack_Packages")
         shutil.copy(folder / "single-header" / "reins" / "reins.hpp", stage)
         _copy_whole(Path(stage), target)

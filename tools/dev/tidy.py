@@ -1,82 +1,67 @@
-"""clang-tidy, on groups of sources.
-
-Most of its time goes on the headers, which a group reads once. The sources are pasted together and
-not included, because some checks look at the main file alone.
-"""
+"""run-clang-tidy, on the presets' compile commands. Their unity sources keep it fast."""
 
 from __future__ import annotations
 
 import json
-import os
 import re
-import subprocess
-import tempfile
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tidy_groups import QUOTED_INCLUDE, Unit, groups, joined
-from workspace import BUILD, ROOT, DevError, jobs, say
+import dependencies
+import libtorch
+import presets
+from workspace import BUILD, PYTHON, ROOT, VENV, jobs, run, say
 
-# Any change to a macro makes readability-duplicate-include forget the includes before it.
-_BETWEEN_FILES = "#undef REINS_NEXT_FILE\n"
-
-
-def _text_to_paste(source: Path, number: int) -> str:
-    def from_anywhere(include: re.Match[str]) -> str:
-        beside = source.parent / include[1]
-        return f'#include "{beside}"' if beside.exists() else include[0]
-
-    text = source.read_text().replace("\nint main(", f"\nint main_{number}(")
-    return QUOTED_INCLUDE.sub(from_anywhere, text) + _BETWEEN_FILES
+_TRIPLES = {"windows": "x86_64-w64-mingw32", "aarch64": "aarch64-linux-gnu"}
 
 
-def _library_flags(unit: Unit) -> list[str]:
-    """The library is checked where its tests instantiate it, and skipped in other groups."""
-    tests_it = any(source.stem.endswith(("_test", "_cases")) for source in unit.sources)
-    return [] if tests_it else ["-isystem", str(ROOT / "include")]
+def _sources(file: Path) -> set[Path]:
+    """The sources that a unity source includes, or else the file itself."""
+    if file.parent.name != "Unity":
+        return {file}
+    return {Path(name).resolve() for name in re.findall(r'#include "(.+)"', file.read_text())}
 
 
-def _faults(program: Sequence[str], unit: Unit) -> str:
-    """What clang-tidy says against a unit, with each place named in its own source."""
-    texts = {source: _text_to_paste(source, n) for n, source in enumerate(unit.sources)}
-    places = [f"{s}:{n + 1}" for s, text in texts.items() for n in range(text.count("\n"))]
-    with tempfile.TemporaryDirectory(dir=BUILD) as folder:
-        pasted = Path(folder, "pasted.cpp")
-        pasted.write_text("".join(texts.values()))
-        file = str(pasted if len(texts) > 1 else unit.sources[0])
-        words = [*unit.command, *_library_flags(unit), "-c", file]
-        entry = {"directory": folder, "file": file, "arguments": words}
-        Path(folder, "compile_commands.json").write_text(json.dumps([entry]))
-        done = subprocess.run(
-            [*program, "--quiet", f"--config-file={ROOT / '.clang-tidy'}", "-p", folder, file],
-            # Huge pages save it a fifth of its time, where the kernel gives them only on request.
-            env={**os.environ, "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"},
-            capture_output=True, text=True, check=False,
-        )  # fmt: skip
-    if done.returncode == 0:
-        return ""
-    said = f"{done.stdout}{done.stderr}status {done.returncode} on {unit.sources[0]}"
-    return re.sub(rf"{re.escape(str(pasted))}:(\d+)", lambda at: places[int(at[1]) - 1], said)
+def _commands(preset: str, unread: set[Path]) -> list[dict[str, str]]:
+    """The preset's commands that read any of `unread`. Removes from it what they read."""
+    chosen = []
+    for entry in json.loads((presets.folder(preset) / "compile_commands.json").read_text()):
+        sources = _sources(Path(entry["file"]))
+        if sources.isdisjoint(unread):
+            continue
+        unread -= sources
+        if preset in _TRIPLES:
+            # Clang does not know this flag of MinGW's.
+            entry["command"] = entry["command"].replace("-fno-keep-inline-dllexport", "")
+            entry["command"] += f" --target={_TRIPLES[preset]}"
+        # The library is checked where its tests instantiate it. Elsewhere it counts as a system
+        # header, which clang-tidy skips.
+        if not any(source.stem.endswith(("_test", "_cases")) for source in sources):
+            entry["command"] += f' -isystem "{ROOT / "include"}"'
+        chosen.append(entry)
+    return chosen
 
 
-def _passes(program: Sequence[str], group: Sequence[Unit]) -> bool:
-    faults = _faults(program, joined(group))
-    clash = re.search(r".*\[clang-diagnostic-error\]", faults)
-    if clash and len(group) > 1:
-        say(f"clang-tidy takes a group in halves, which is slower, after: {clash[0]}")
-        middle = len(group) // 2
-        return _passes(program, group[:middle]) & _passes(program, group[middle:])
-    if faults:
-        print(faults, flush=True)
-    return not faults
+def check(unread: set[Path]) -> None:
+    """Checks these sources, and the headers that they include."""
+    if not unread:
+        return
+    dependencies.for_everything()
+    presets.configure("all", libtorch.cmake_option())
+    commands = _commands("all", unread)
+    for target in _TRIPLES:
+        if any("windows" in source.parts or "cross" in source.parts for source in unread):
+            dependencies.for_target(target)
+            presets.configure(target)
+            commands += _commands(target, unread)
+    for source in sorted(unread):
+        say(f"clang-tidy leaves out {source.relative_to(ROOT)}, which is not built here")
 
-
-def check(program: Sequence[str], units: Sequence[Unit]) -> None:
-    # The longest first, so that no CPU is left with one at the end.
-    work = sorted(groups(units), key=lambda g: -sum(s.stat().st_size for s in joined(g).sources))
-    say(f"clang-tidy on {sum(len(unit.sources) for unit in units)} files, in {len(work)} groups")
-    with ThreadPoolExecutor(jobs()) as pool:
-        failed = list(pool.map(lambda group: _passes(program, group), work)).count(False)
-    if failed:
-        raise DevError(f"clang-tidy found faults in {failed} groups of files")
+    database = BUILD / "tidy"
+    database.mkdir(exist_ok=True)
+    (database / "compile_commands.json").write_text(json.dumps(commands))
+    run(
+        PYTHON, VENV / "bin/run-clang-tidy.py", "-quiet", "-p", database, f"-j{jobs()}",
+        "-clang-tidy-binary", VENV / "bin/clang-tidy", "-config-file", ROOT / ".clang-tidy",
+        # Huge pages save a fifth of its time, where the kernel gives them only on request.
+        env={"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"},
+    )  # fmt: skip

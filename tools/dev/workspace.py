@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -12,6 +11,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
 DEPS = Path(os.environ.get("REINS_DEPS_DIR") or ROOT / ".deps").resolve()
+VENV = DEPS / "python"
+PYTHON = VENV / "bin" / "python"
 
 
 class DevError(Exception):
@@ -36,16 +37,6 @@ def output(*command: str | Path, cwd: Path = ROOT) -> str:
     if done.returncode != 0:
         raise DevError(f"{command[0]} failed:\n{done.stderr.strip()}")
     return done.stdout
-
-
-def require_room(megabytes: float) -> None:
-    DEPS.mkdir(parents=True, exist_ok=True)
-    free = shutil.disk_usage(DEPS).free / 1e6
-    if free < megabytes:
-        raise DevError(
-            f"{DEPS} has {free:,.0f} MB free and needs {megabytes:,.0f} MB. "
-            "Make room, or point REINS_DEPS_DIR at a larger disk."
-        )
 
 
 def jobs() -> int:

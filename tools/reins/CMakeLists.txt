@@ -1,9 +1,7 @@
 # The command line. It needs neither LibTorch nor the CUDA toolkit, and links no CUDA library.
 
-if(NOT TARGET nlohmann_json::nlohmann_json)
-  find_package(nlohmann_json 3.9 REQUIRED)
-endif()
-find_path(REINS_CLI11_INCLUDE CLI/CLI.hpp REQUIRED)
+reins_use(CLI11)
+reins_use(nlohmann_json)
 
 add_executable(reins_cli
   main.cpp
@@ -39,7 +37,5 @@ else()
     os/linux/program.cpp os/linux/python_layout.cpp os/linux/screen.cpp os/linux/shell.cpp)
 endif()
 target_include_directories(reins_cli PRIVATE .)
-reins_compile_together(reins_cli)
 set_target_properties(reins_cli PROPERTIES OUTPUT_NAME reins)
-target_include_directories(reins_cli SYSTEM PRIVATE ${REINS_CLI11_INCLUDE})
-target_link_libraries(reins_cli PRIVATE reins_program nlohmann_json::nlohmann_json)
+target_link_libraries(reins_cli PRIVATE reins_program CLI11::CLI11 nlohmann_json::nlohmann_json)

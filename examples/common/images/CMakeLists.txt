@@ -23,7 +23,6 @@ target_link_libraries(examples_images
   PUBLIC examples_common
   PRIVATE JPEG::JPEG PNG::PNG examples_exif examples_highway examples_lmdb examples_webp_demux
           examples_webp)
-reins_compile_together(examples_images)
 set_source_files_properties(geometry.cpp jpeg.cpp transform.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
 # Photographs for the tests and the benchmark, from Debian's wallpapers.

@@ -1,22 +1,8 @@
 # The driver contract. `./dev test` runs these cases on the stand-in, and `./dev gpu` on the driver
 # that the loader finds. So nothing here may need more than cuda.h and LibTorch.
 
-set(contract_sources
-  arena_cases.cpp
-  device_cases.cpp
-  driver_cases.cpp
-  mask_cases.cpp
-  proof_cases.cpp
-  scheduling_cases.cpp
-  snapshot_cases.cpp
-  wait_cases.cpp)
-
-if(NOT REINS_BUILD_GPU_RUN AND NOT REINS_PATH_STAND_IN)
-  set(reason "SKIPPED: needs cuda.h and nvml.h")
-  add_test(NAME "contract on the stand-in" COMMAND sh -c "echo '${reason}'; test \"$CI\" = true && exit 1; exit 77")
-  set_tests_properties("contract on the stand-in" PROPERTIES SKIP_RETURN_CODE 77)
-  return()
-endif()
+file(GLOB contract_sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *_cases.cpp)
+list(REMOVE_ITEM contract_sources libtorch_cases.cpp)
 
 # Makes a CTest test of each case in SOURCES whose name does not match EXCEPT. `command` is a list.
 function(reins_add_cases command prefix)
@@ -46,7 +32,6 @@ target_link_libraries(contract_main PUBLIC contract_flags)
 
 add_executable(gpu_contract ${contract_sources})
 target_link_libraries(gpu_contract PRIVATE contract_main)
-reins_compile_together(gpu_contract)
 
 add_executable(gpu_show_mask show_mask.cpp)
 target_link_libraries(gpu_show_mask PRIVATE contract_flags)
@@ -81,7 +66,7 @@ function(reins_run_contract_on machine settings mask except)
   endif()
   reins_add_cases("${CMAKE_COMMAND};-E;env;${environment};$<TARGET_FILE:gpu_contract>"
     "contract on the stand-in, ${machine}: " SOURCES ${contract_sources} EXCEPT "${except}"
-    PROPERTIES TIMEOUT 120)
+    PROPERTIES LABELS gpu/contract TIMEOUT 120)
 endfunction()
 
 reins_run_contract_on("one GPU in a container" "count=1 pid_offset=1000" "" "^(two GPUs|MIG): ")

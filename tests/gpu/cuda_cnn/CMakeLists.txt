@@ -7,8 +7,6 @@ if(REINS_REHEARSAL OR NOT REINS_BUILD_GPU_RUN)
   set(on_host ON)
   if(NOT lacks AND NOT REINS_PATH_OPENBLAS_PTHREADS)
     set(lacks "Debian's libopenblas0-pthread, which ./dev test installs")
-  elseif(NOT lacks AND NOT REINS_BUILD_GPU_RUN AND NOT REINS_PATH_STAND_IN)
-    set(lacks "the stand-in driver")
   endif()
 endif()
 file(WRITE ${PROJECT_BINARY_DIR}/cuda_cnn.lacks "${lacks}")
@@ -83,11 +81,7 @@ add_dependencies(cuda_cases reins_stand_in_paths)
 list(APPEND environment --unset=CUDA_VISIBLE_DEVICES
   LD_LIBRARY_PATH=${REINS_PATH_STAND_IN} STAND_IN_MACHINE=count=1)
 reins_add_cases("${CMAKE_COMMAND};-E;env;${environment};$<TARGET_FILE:cuda_cases>"
-  "cuda_cnn on the host GPU: " SOURCES ${sources} PROPERTIES TIMEOUT 300)
+  "cuda_cnn on the host GPU: " SOURCES ${sources} PROPERTIES LABELS gpu/cuda_cnn TIMEOUT 300)
 
-set(environment REINS_BUILD_DIR=${PROJECT_BINARY_DIR} REINS_PATH_STAND_IN=${REINS_PATH_STAND_IN}
-                REINS_NVCC=${REINS_NVCC} REINS_CMAKE=${CMAKE_COMMAND} CMAKE_GENERATOR=${CMAKE_GENERATOR}
-                REINS_MAKE=${CMAKE_MAKE_PROGRAM})
-foreach(subject benchmark configure input program training)
-  reins_add_pytest(cuda_cnn/${subject} test_${subject}.py ENVIRONMENT ${environment})
-endforeach()
+reins_add_pytest_folder(ENVIRONMENT REINS_PATH_STAND_IN=${REINS_PATH_STAND_IN} REINS_NVCC=${REINS_NVCC}
+  REINS_CMAKE=${CMAKE_COMMAND} CMAKE_GENERATOR=${CMAKE_GENERATOR} REINS_MAKE=${CMAKE_MAKE_PROGRAM})

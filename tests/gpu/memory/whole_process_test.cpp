@@ -60,15 +60,3 @@ TEST_CASE("a limit that the context alone uses up is an error that says so") {
         containing("256 MiB outside the arena and 64 MiB of headroom") && containing("raise it"));
   });
 }
-
-TEST_CASE("on the host, a limit for the whole process counts what is resident") {
-  isolated({}, [] {
-    const std::size_t limit = own_resident_bytes() + 128 * mib;
-    const arena_ptr arena = make_arena(backend::host, growth::on_demand,
-                                       memory_limit::bytes(limit).for_whole_process(8 * mib));
-    void* const outside = take_pages(64 * mib);
-    CHECK_THROWS_AS(arena->allocate(80 * mib), out_of_memory);
-    give_pages_back(outside, 64 * mib);
-    CHECK_NOTHROW(arena->allocate(80 * mib));
-  });
-}

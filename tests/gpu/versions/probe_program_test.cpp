@@ -58,15 +58,15 @@ TEST_CASE("a program has the cuDNN that any of its files was compiled against, a
 
 TEST_CASE("a program on PyTorch's wheel has the versions and architectures that the wheel states") {
   const probed program("libtorch");
-  const std::string script = detail::read_file(REINS_PATH_LIBTORCH "/version.py").text;
+  const std::string root = support::path_of("LIBTORCH");
+  const std::string script = detail::read_file(root + "/version.py").text;
   if (!program || !support::optional(!script.empty(), "LibTorch from a wheel")) return;
   CHECK(program["name"] == "libtorch");
   CHECK_THAT(script, support::containing("__version__ = '" + program["version"] + '\''));
   if (program["cuda"] == "none") return;
   CHECK_THAT(script, support::containing(" = '" + program["cuda"] + '\''));
 
-  const std::string config =
-      detail::read_file(REINS_PATH_LIBTORCH "/include/ATen/cuda/CUDAConfig.h").text;
+  const std::string config = detail::read_file(root + "/include/ATen/cuda/CUDAConfig.h").text;
   strings stated;
   for (const std::string_view flag : detail::split(config, ";,\"")) {
     if (detail::starts_with(flag, "code=")) stated.emplace_back(flag.substr(5));

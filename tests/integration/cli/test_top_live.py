@@ -39,8 +39,7 @@ class Terminal:
 def terminal(reins, tmp_path_factory):
     if not (tmux := os.environ.get("REINS_PATH_TMUX")):
         lacking("REINS_PATH_TMUX is empty")
-    libraries = os.environ.get("REINS_PATH_TMUX_LIBRARIES", "")
-    env = {**reins.env, "PS1": "status $?\n", "LD_LIBRARY_PATH": libraries}
+    env = {**reins.env, "PS1": "status $?\n"}
     socket = tmp_path_factory.mktemp("t") / "s"
     made = Terminal([tmux, "-u", "-S", socket, "-f", os.devnull], {**env, "LC_ALL": "C.UTF-8"})
     # Unlike bash, dash does not mend the terminal's settings after a program.

@@ -1,5 +1,4 @@
-# ./dev gpu itself. It builds its own programs, so a sanitizer would see nothing new.
-
-reins_add_pytest("./dev gpu refuses a machine with no GPU, and rehearses on the stand-in" .
-  SECONDS 150 ENVIRONMENT CXX=${CMAKE_CXX_COMPILER} REINS_STAND_IN=${REINS_PATH_STAND_IN}
+reins_add_pytest("./dev gpu refuses a machine with no GPU, and rehearses on the stand-in" test_gpu.py
+  SECONDS 150 ENVIRONMENT REINS_STAND_IN=${REINS_PATH_STAND_IN}
   REINS_REAL_STUB=${REINS_PATH_REAL_STUB})
+reins_add_pytest(dev/commands test_commands.py ENVIRONMENT CTEST=${CMAKE_CTEST_COMMAND})

@@ -1,7 +1,6 @@
-# The manual's code, commands and links. A sanitizer would see nothing new.
+# The manual's code, commands and links.
 
-set(environment CXX=${CMAKE_CXX_COMPILER} CTEST=${CMAKE_CTEST_COMMAND}
-                REINS_CLI=$<TARGET_FILE:reins_cli>)
+set(environment CTEST=${CMAKE_CTEST_COMMAND} REINS_CLI=$<TARGET_FILE:reins_cli>)
 
 # The variable is set, if only to nothing, where the blocks that name a library can be compiled.
 macro(reins_manual_headers library target)
@@ -14,7 +13,7 @@ if(TARGET reins_cudnn_headers)
   reins_manual_headers(cuda reins_cudnn_headers)
 endif()
 if(REINS_MPIRUN)
-  reins_manual_headers(mpi reins_mpi)
+  reins_manual_headers(mpi MPI::MPI_CXX)
 endif()
 
 reins_add_pytest(docs . SECONDS 40 ENVIRONMENT ${environment})

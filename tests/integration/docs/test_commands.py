@@ -14,8 +14,8 @@ from pages import ROOT, require_no_faults
 
 # Programs that start the one which follows their own flags.
 LAUNCHERS = ("mpirun", "srun", "taskset", "torchrun", "wine")
-# ./dev hands these commands' flags to a script, and would install and build before its --help.
-SCRIPTS = {"bench": "benchmarks/run.py", "demo": "examples/demo/demo.py"}
+# ./dev hands this command's flags to a script, and would install and build before its --help.
+SCRIPTS = {"demo": "examples/demo/demo.py"}
 # Their plain words are names that the help lists.
 TAKE_NAMES = ("bench", "gpu")
 

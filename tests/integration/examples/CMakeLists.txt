@@ -5,7 +5,7 @@ find_package(ZLIB REQUIRED)
 add_executable(example_tests
   corpus_test.cpp dataset_test.cpp documents_test.cpp idx_test.cpp models_test.cpp)
 target_link_libraries(example_tests PRIVATE
-  reins_test_main text_cnn_data wgan_gp_data libtorch::cpu LibArchive::LibArchive PNG::PNG ZLIB::ZLIB)
+  reins_test_support text_cnn_data wgan_gp_data libtorch::cpu LibArchive::LibArchive PNG::PNG ZLIB::ZLIB)
 set_source_files_properties(models_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)  # for CHECK
 reins_leave_unoptimised(example_tests)
 reins_add_tests(example_tests)
@@ -14,9 +14,5 @@ add_executable(dump_batches dump_batches.cpp)
 target_link_libraries(dump_batches PRIVATE examples_images examples_highway)
 reins_leave_unoptimised(dump_batches)
 
-set(environment REINS_BUILD_DIR=${PROJECT_BINARY_DIR} REINS_LIBTORCH=${REINS_LIBTORCH}
-                REINS_PATH_STAND_IN=${REINS_PATH_STAND_IN} REINS_MPIRUN=${REINS_MPIRUN}
-                REINS_BACKGROUNDS=${REINS_BACKGROUNDS})
-foreach(subject checkpoints data demo gpus image_data images memory programs quickstart ranks)
-  reins_add_pytest(examples/${subject} test_${subject}.py ENVIRONMENT ${environment})
-endforeach()
+reins_add_pytest_folder(ENVIRONMENT REINS_LIBTORCH=${REINS_LIBTORCH} REINS_MPIRUN=${REINS_MPIRUN}
+  REINS_PATH_STAND_IN=${REINS_PATH_STAND_IN} REINS_BACKGROUNDS=${REINS_BACKGROUNDS})

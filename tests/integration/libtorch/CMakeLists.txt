@@ -14,7 +14,6 @@ foreach(build IN LISTS reins_libtorch_builds)
     target_link_libraries(${objects}_plugin PRIVATE reins_program ${build}::headers)
 
     add_library(${objects}_cases OBJECT cpu_tensors_test.cpp work.cpp)
-    reins_compile_together(${objects}_cases)
     target_compile_definitions(${objects}_cases PRIVATE CATCH_CONFIG_PREFIX_ALL)
     target_link_libraries(${objects}_cases PRIVATE reins_test_support ${build}::headers)
   endif()

@@ -9,47 +9,50 @@ from conftest import CXX, HERE, ROOT, VERSION, run
 # The public report, and the file and name of its test.
 COMPLAINTS = {
     # It will not start without a driver.
-    "NVIDIA/MatX#1243": ("packaging/test_release.py", "test_the_binary_needs_no_cuda_library"),
+    "NVIDIA/MatX#1243": (
+        "integration/packaging/test_release.py",
+        "test_the_binary_needs_no_cuda_library",
+    ),
     # State splits under hidden visibility.
     "rapidsai/rmm#826": (
-        "memory/process_test.cpp",
+        "unit/memory/process_test.cpp",
         "two plug-ins share one arena's limit, and free each other's blocks",
     ),
     # A worker is not recognised in a plug-in.
     "taskflow/taskflow#245": (
-        "cpu/pool/process_test.cpp",
+        "unit/pool/process_test.cpp",
         "a plug-in's nested loops end, on the host's pool and on its own",
     ),
     # Two versions collide.
     "NVIDIA/thrust#1401": (
-        "packaging/test_complaints.py",
+        "integration/packaging/test_complaints.py",
         "test_two_copies_link_each_with_its_own_version",
     ),
     # The macros of windows.h and sysmacros.h.
     "taskflow/taskflow#242": (
-        "packaging/test_macros.py",
+        "integration/packaging/test_macros.py",
         "test_it_compiles_with_the_macros_defined_and_leaves_them_defined",
     ),
     # LibTorch's CHECK replaces Catch2's.
     "pytorch/pytorch#159444": (
-        "packaging/test_complaints.py",
+        "integration/packaging/test_complaints.py",
         "test_no_case_beside_libtorch_takes_its_check",
     ),
     # One include triples the time to compile.
     "rapidsai/rmm#1222": (
-        "packaging/test_layers.py",
+        "integration/layers/test_layers.py",
         "test_the_library_keeps_its_layers_and_has_no_slow_include",
     ),
     # nvcc rejects a header.
-    "nlohmann/json#3907": ("packaging/test_toolchains.py", "test_a_cu_file_builds"),
+    "nlohmann/json#3907": ("integration/packaging/test_toolchains.py", "test_a_cu_file_builds"),
     # A static pool crashes at exit.
     "rapidsai/rmm#2366": (
-        "packaging/test_complaints.py",
+        "integration/packaging/test_complaints.py",
         "test_a_process_with_a_static_arena_and_pool_exits_0",
     ),
     # A subproject changes its parent.
     "ericniebler/range-v3#1689": (
-        "packaging/test_cmake_package.py",
+        "integration/packaging/test_cmake_package.py",
         "test_a_subproject_adds_no_test_install_rule_option_or_flag",
     ),
 }
@@ -61,8 +64,10 @@ def test_each_complaint_has_its_test_in_the_build(report):
     file, name = COMPLAINTS[report]
     source = TESTS / file
     assert re.search(rf'(def |TEST_CASE\("){re.escape(name)}[("]', source.read_text())
-    listed = source.name if source.suffix == ".cpp" else source.stem.removeprefix("test_")
-    assert re.search(rf"\b{listed}\b", source.with_name("CMakeLists.txt").read_text())
+    declared = source.with_name("CMakeLists.txt").read_text()
+    assert re.search(
+        r"reins_add_(test_program|pytest_folder)\(|reins_add_pytest\(\w+ \.\)", declared
+    )
 
 
 def test_no_case_beside_libtorch_takes_its_check():

@@ -84,8 +84,9 @@ def test_package_writes_an_archive_a_deb_and_the_single_header(tmp_path):
 
 
 def test_the_programs_build_asks_for_neither_libtorch_nor_the_cuda_toolkit():
-    script = "import project; print(project.configure_release(with_program=True))"
-    folder = run("python3", "-B", "-c", script, cwd=ROOT / "tools" / "dev").splitlines()[-1]
+    script = "import presets; presets.configure('release')"
+    run("python3", "-B", "-c", script, cwd=ROOT / "tools" / "dev")
+    folder = ROOT / "build" / "release"
     with open(f"{folder}/compile_commands.json") as file:
         commands = " ".join(each["command"].split(maxsplit=1)[1] for each in json.load(file))
     with open(f"{folder}/CMakeCache.txt") as file:
@@ -94,19 +95,6 @@ def test_the_programs_build_asks_for_neither_libtorch_nor_the_cuda_toolkit():
     # The checkout itself may be under a folder of any name.
     words = " ".join([commands, *looked_for]).replace(str(DEPS), "").replace(str(ROOT), "")
     assert not re.search("torch|cuda|nvidia|nvcc", words, re.IGNORECASE)
-
-
-def test_what_needs_root_is_named_in_one_command_before_anything_is_written(tmp_path):
-    # As on a new Debian: no compiler, and a Python that cannot put pip into an environment.
-    script = (
-        "import runpy, sys; sys.modules['ensurepip'] = None; sys.argv = ['dev', 'demo'];"
-        "runpy.run_path('tools/dev', run_name='__main__')"
-    )
-    bare = {"CXX": "no-such-compiler", "REINS_DEPS_DIR": tmp_path / "deps"}
-    said = refusal("python3", "-B", "-c", script, cwd=ROOT, env=bare)
-    assert said.endswith(": sudo apt-get install g++ python3-venv\n")
-    assert said.count("\n") == 1
-    assert not list(tmp_path.iterdir())
 
 
 @pytest.fixture(scope="module")

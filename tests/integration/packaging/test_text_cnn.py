@@ -6,7 +6,6 @@ import shutil
 
 from conftest import HERE, ROOT, run
 
-import debian
 import libtorch
 
 TOPICS = {"food": "bread soup cheese salad", "weather": "rain frost cloud storm"}
@@ -17,7 +16,7 @@ def test_text_cnn_builds_against_the_installed_package_and_trains(prefix, tmp_pa
     for name in ("common", "text_cnn"):
         shutil.copytree(ROOT / "examples" / name, project / name)
     build = project / "build"
-    options = [f"-DCMAKE_PREFIX_PATH={prefix};{debian.PREFIX}", f"-DLIBTORCH={libtorch.wheel()}"]
+    options = [f"-DCMAKE_PREFIX_PATH={prefix}", f"-DLIBTORCH={libtorch.wheel()}"]
     run("cmake", "-S", project, "-B", build, "-GNinja", *options)
     run("cmake", "--build", build)
     read = re.findall(r"^ +(.+)/reins/[\w/]+\.hpp$", run("ninja", "-t", "deps", cwd=build), re.M)

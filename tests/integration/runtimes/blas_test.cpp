@@ -36,20 +36,20 @@ void check_budget_of_one(const loaded& blas, const std::string& name) {
 }  // namespace
 
 TEST_CASE("a budget of one holds on OpenBLAS with its own threads", "[alone]") {
-  if (!have(REINS_PATH_OPENBLAS_PTHREADS, "OpenBLAS")) return;
-  isolated({}, [] { check_budget_of_one(loaded(REINS_PATH_OPENBLAS_PTHREADS), "OpenBLAS"); });
+  if (!have(path_of("OPENBLAS_PTHREADS"), "OpenBLAS")) return;
+  isolated({}, [] { check_budget_of_one(loaded(path_of("OPENBLAS_PTHREADS")), "OpenBLAS"); });
 }
 
 TEST_CASE("a budget of one holds on OpenBLAS with OpenMP", "[alone]") {
-  if (!have(REINS_PATH_OPENBLAS_OPENMP, "OpenBLAS on OpenMP")) return;
-  isolated({}, [] { check_budget_of_one(loaded(REINS_PATH_OPENBLAS_OPENMP), "OpenBLAS"); });
+  if (!have(path_of("OPENBLAS_OPENMP"), "OpenBLAS on OpenMP")) return;
+  isolated({}, [] { check_budget_of_one(loaded(path_of("OPENBLAS_OPENMP")), "OpenBLAS"); });
 }
 
 TEST_CASE("OpenBLAS on OpenMP still reads back 1 after a product, on a worker too",
           "[OpenBLAS#5806]") {
-  if (!have(REINS_PATH_OPENBLAS_OPENMP, "OpenBLAS on OpenMP")) return;
+  if (!have(path_of("OPENBLAS_OPENMP"), "OpenBLAS on OpenMP")) return;
   isolated({}, [] {
-    const loaded blas(REINS_PATH_OPENBLAS_OPENMP);
+    const loaded blas(path_of("OPENBLAS_OPENMP"));
     const reins::limits limits{reins::relaunch{main_argv}, reins::cpu_threads{1}, reins::strict{}};
     const auto check = [&] {
       blas.multiply();
@@ -63,11 +63,11 @@ TEST_CASE("OpenBLAS on OpenMP still reads back 1 after a product, on a worker to
 
 TEST_CASE("NumPy's and SciPy's copies of OpenBLAS are both capped and restored",
           "[alone][scipy#15050]") {
-  if (!have(REINS_PATH_NUMPY_OPENBLAS, "NumPy") || !have(REINS_PATH_SCIPY_OPENBLAS, "SciPy"))
+  if (!have(path_of("NUMPY_OPENBLAS"), "NumPy") || !have(path_of("SCIPY_OPENBLAS"), "SciPy"))
     return;
   isolated({"OPENBLAS_NUM_THREADS=2"}, [] {
-    const loaded numpy(REINS_PATH_NUMPY_OPENBLAS);
-    const loaded scipy(REINS_PATH_SCIPY_OPENBLAS);
+    const loaded numpy(path_of("NUMPY_OPENBLAS"));
+    const loaded scipy(path_of("SCIPY_OPENBLAS"));
     const auto counts = [&] {
       return std::pair{numpy.ask("scipy_openblas_get_num_threads64_"),
                        scipy.ask("scipy_openblas_get_num_threads")};
@@ -85,19 +85,19 @@ TEST_CASE("NumPy's and SciPy's copies of OpenBLAS are both capped and restored",
 }
 
 TEST_CASE("a budget of one holds on MKL, over each variable that sets it", "[alone]") {
-  if (!have(REINS_PATH_MKL, "MKL")) return;
+  if (!have(path_of("MKL"), "MKL")) return;
   for (const char* setting : {"MKL_THREADING_LAYER=INTEL", "MKL_NUM_THREADS=2",
                               "MKL_DOMAIN_NUM_THREADS=MKL_DOMAIN_BLAS=2"}) {
     isolated({setting, "MKL_DYNAMIC=FALSE"},
-             [] { check_budget_of_one(loaded(REINS_PATH_MKL), "MKL"); });
+             [] { check_budget_of_one(loaded(path_of("MKL")), "MKL"); });
   }
 }
 
 TEST_CASE("MKL's dispatcher is left for the program to start, and then takes the budget",
           "[alone]") {
-  if (!have(REINS_PATH_MKL, "MKL")) return;
+  if (!have(path_of("MKL"), "MKL")) return;
   isolated({}, [] {
-    const loaded mkl(REINS_PATH_MKL);
+    const loaded mkl(path_of("MKL"));
     CHECK_FALSE(reins::limits{reins::cpu_threads{1}, reins::guest{}}.report().all_held());
     reins::limits limits{reins::adaptive_wait{}, reins::cpu_threads{1}, reins::strict{}};
     constexpr int integers_of_64_bits = 1;
@@ -111,9 +111,9 @@ TEST_CASE("MKL's dispatcher is left for the program to start, and then takes the
 }
 
 TEST_CASE("a thread's own MKL count does not hide the budget, and comes back") {
-  if (!have(REINS_PATH_MKL, "MKL")) return;
+  if (!have(path_of("MKL"), "MKL")) return;
   isolated({"MKL_DYNAMIC=FALSE"}, [] {
-    const loaded mkl(REINS_PATH_MKL);
+    const loaded mkl(path_of("MKL"));
     mkl.find<int(int)>("MKL_Set_Num_Threads_Local")(5);
     {
       const reins::limits limits{reins::cpu_threads{1}};
@@ -124,22 +124,22 @@ TEST_CASE("a thread's own MKL count does not hide the budget, and comes back") {
 }
 
 TEST_CASE("a budget of one holds on BLIS, over a total or a count for one loop", "[alone]") {
-  if (!have(REINS_PATH_BLIS, "BLIS")) return;
+  if (!have(path_of("BLIS"), "BLIS")) return;
   for (const char* setting : {"BLIS_NUM_THREADS=2", "BLIS_JC_NT=2"}) {
-    isolated({setting}, [] { check_budget_of_one(loaded(REINS_PATH_BLIS), "BLIS"); });
+    isolated({setting}, [] { check_budget_of_one(loaded(path_of("BLIS")), "BLIS"); });
   }
 }
 
 TEST_CASE("BLIS 2, with a count for each thread, is adopted or relaunched", "[alone]") {
-  if (!optional(*REINS_PATH_CONDA_BLIS != '\0', "conda-forge's packages")) return;
-  if (!have(REINS_PATH_CONDA_BLIS, "BLIS 2")) return;
+  if (!optional(*path_of("CONDA_BLIS") != '\0', "conda-forge's packages")) return;
+  if (!have(path_of("CONDA_BLIS"), "BLIS 2")) return;
   for (const char* setting : {"BLIS_NUM_THREADS=2", "BLIS_JC_NT=2"}) {
     isolated({setting}, [] {
-      check_budget_of_one(loaded(REINS_PATH_CONDA_BLIS), "BLIS");
+      check_budget_of_one(loaded(path_of("CONDA_BLIS")), "BLIS");
       CHECK_FALSE(reins::limits{reins::cpu_threads{1}}.report().all_held());
     });
     isolated({setting}, [] {
-      const loaded blis(REINS_PATH_CONDA_BLIS);
+      const loaded blis(path_of("CONDA_BLIS"));
       const reins::limits limits{reins::relaunch{main_argv}, reins::cpu_threads{1},
                                  reins::strict{}};
       on_new_thread([&] { CHECK(others_share([&] { blis.multiply(); }) < none); });
@@ -148,26 +148,26 @@ TEST_CASE("BLIS 2, with a count for each thread, is adopted or relaunched", "[al
 }
 
 TEST_CASE("a budget of one holds on FlexiBLAS", "[alone]") {
-  if (!optional(*REINS_PATH_FLEXIBLAS != '\0', "FlexiBLAS, which Debian does not package")) return;
-  isolated({}, [] { check_budget_of_one(loaded(REINS_PATH_FLEXIBLAS), "FlexiBLAS"); });
+  if (!optional(*path_of("FLEXIBLAS") != '\0', "FlexiBLAS, which Debian does not package")) return;
+  isolated({}, [] { check_budget_of_one(loaded(path_of("FLEXIBLAS")), "FlexiBLAS"); });
 }
 
 TEST_CASE("a stand-in for FlexiBLAS is set once, and not mistaken for the libraries it imitates",
           "[alone]") {
-  if (!have(REINS_PATH_FLEXIBLAS_STAND_IN, "OpenBLAS")) return;
+  if (!have(path_of("FLEXIBLAS_STAND_IN"), "OpenBLAS")) return;
   isolated({}, [] {
-    check_budget_of_one(loaded(REINS_PATH_FLEXIBLAS_STAND_IN), "FlexiBLAS");
+    check_budget_of_one(loaded(path_of("FLEXIBLAS_STAND_IN")), "FlexiBLAS");
     const reins::limits limits{reins::cpu_threads{1}};
     for (const reins::report_line& line : limits.report().lines()) {
-      CHECK((line.library == REINS_PATH_FLEXIBLAS_STAND_IN) == (line.subject == "FlexiBLAS"));
+      CHECK((line.library == path_of("FLEXIBLAS_STAND_IN")) == (line.subject == "FlexiBLAS"));
     }
   });
 }
 
 TEST_CASE("a library that the program closes stays loaded until it is restored") {
-  if (!have(REINS_PATH_OPENBLAS_PTHREADS, "OpenBLAS")) return;
+  if (!have(path_of("OPENBLAS_PTHREADS"), "OpenBLAS")) return;
   isolated({}, [] {
-    void* const handle = dlopen(REINS_PATH_OPENBLAS_PTHREADS, RTLD_NOW);
+    void* const handle = dlopen(path_of("OPENBLAS_PTHREADS"), RTLD_NOW);
     reins::limits limits{reins::cpu_threads{1}};
     dlclose(handle);
     limits.refresh();
@@ -177,13 +177,13 @@ TEST_CASE("a library that the program closes stays loaded until it is restored")
 }
 
 TEST_CASE("scanning while another thread loads and unloads a runtime ends", "[threadpoolctl#229]") {
-  if (!have(REINS_PATH_FLEXIBLAS_STAND_IN, "OpenBLAS")) return;
+  if (!have(path_of("FLEXIBLAS_STAND_IN"), "OpenBLAS")) return;
   isolated({}, [] {
-    const loaded blas(REINS_PATH_OPENBLAS_PTHREADS);
+    const loaded blas(path_of("OPENBLAS_PTHREADS"));
     std::atomic<bool> done{false};
     std::thread loader([&done] {
       for (int load = 0; load < 2000; ++load)
-        dlclose(dlopen(REINS_PATH_FLEXIBLAS_STAND_IN, RTLD_NOW));
+        dlclose(dlopen(path_of("FLEXIBLAS_STAND_IN"), RTLD_NOW));
       done = true;
     });
     for (bool last = false; !last;) {

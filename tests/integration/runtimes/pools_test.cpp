@@ -7,11 +7,11 @@ using namespace support;
 namespace {
 
 struct one_tbb {
-  static constexpr const char* path = REINS_PATH_TBB_PLUGIN;
+  static inline const char* const path = path_of("TBB_PLUGIN");
   static constexpr const char* name = "oneTBB";
 };
 struct opencv {
-  static constexpr const char* path = REINS_PATH_OPENCV_PLUGIN;
+  static inline const char* const path = path_of("OPENCV_PLUGIN");
   static constexpr const char* name = "OpenCV";
 };
 

@@ -61,8 +61,7 @@ target_link_libraries(stand_in_flags INTERFACE
 
 function(reins_add_stand_in_objects name)
   add_library(${name} OBJECT ${ARGN})
-  set_target_properties(${name} PROPERTIES
-    POSITION_INDEPENDENT_CODE ON UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_link_libraries(${name} PRIVATE stand_in_flags)
 endfunction()
 
@@ -151,13 +150,3 @@ endfunction()
 reins_add_stand_in(STAND_IN current "driver=580.65.06 cuda=13000" driver nvml)
 reins_add_stand_in(STAND_IN_NO_NVML current "driver=580.65.06 cuda=13000" driver)
 reins_add_stand_in(STAND_IN_OLD old "driver=440.33.01 cuda=10020" driver nvml)
-
-if(COMMAND reins_add_tests AND NOT REINS_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
-  add_executable(stand_in_tests
-    self_tests/control_test.cpp self_tests/devices_test.cpp self_tests/graphs_test.cpp
-    self_tests/kernels_test.cpp self_tests/mapped_work_test.cpp self_tests/nvml_test.cpp
-    self_tests/streams_test.cpp self_tests/virtual_memory_test.cpp)
-  target_link_libraries(stand_in_tests PRIVATE
-    reins_test_main reins_stand_in_paths reins_cuda_headers reins_nvml_headers)
-  reins_add_tests(stand_in_tests SOME_ALONE)
-endif()

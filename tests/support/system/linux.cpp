@@ -39,9 +39,9 @@ std::vector<char*> pointers(std::vector<std::string>& texts) {
   return list;
 }
 
-/// Appends to `text` until the pipe is closed. False if `patience` ends first.
-bool drain(int pipe, std::chrono::seconds patience, std::string& text) {
-  const auto end = std::chrono::steady_clock::now() + patience;
+/// Appends to `text` until the pipe is closed. False if `timeout` ends first.
+bool drain(int pipe, std::chrono::seconds timeout, std::string& text) {
+  const auto end = std::chrono::steady_clock::now() + timeout;
   while (std::chrono::steady_clock::now() < end) {
     pollfd readable{pipe, POLLIN, 0};
     if (poll(&readable, 1, 1000) <= 0) continue;
@@ -86,7 +86,7 @@ std::vector<std::string> all_variables() {
 }
 
 ending run_self(const std::string& argument, const std::vector<std::string>& variables,
-                std::chrono::seconds patience) {
+                std::chrono::seconds timeout) {
   std::vector<std::string> words{std::filesystem::read_symlink("/proc/self/exe"), argument};
   std::vector<std::string> entries = variables;
   int ends[2] = {};
@@ -103,7 +103,7 @@ ending run_self(const std::string& argument, const std::vector<std::string>& var
   must(error == 0, "posix_spawn");
 
   ending result;
-  if (!drain(ends[0], patience, result.output)) kill(child, SIGKILL);
+  if (!drain(ends[0], timeout, result.output)) kill(child, SIGKILL);
   close(ends[0]);
   int status = 0;
   waitpid(child, &status, 0);

@@ -114,7 +114,7 @@ TEST_CASE("relaunch is skipped and reported once MPI or CUDA has started") {
   if (!have<gnu>()) return;
   const auto after = [](const char* start) {
     const loaded openmp(gnu::path);
-    const loaded stand_in(REINS_PATH_STARTED_STAND_IN);
+    const loaded stand_in(path_of("STARTED_STAND_IN"));
     if (start != nullptr) stand_in.find<void()>(start)();
     return relaunch_under_budget_of_one().actual;
   };

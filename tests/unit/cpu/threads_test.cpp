@@ -85,10 +85,10 @@ TEST_CASE("a library loaded later takes the budget from the environment") {
 }
 
 TEST_CASE("a guest's refresh reaches a library loaded later, and is undone too") {
-  if (!have(REINS_PATH_OPENBLAS_PTHREADS, "OpenBLAS")) return;
+  if (!have(path_of("OPENBLAS_PTHREADS"), "OpenBLAS")) return;
   isolated({"OPENBLAS_NUM_THREADS=2"}, [] {
     auto limits = std::make_unique<reins::limits>(reins::guest{}, reins::cpu_threads{1});
-    const loaded blas(REINS_PATH_OPENBLAS_PTHREADS);
+    const loaded blas(path_of("OPENBLAS_PTHREADS"));
     CHECK(blas.ask("openblas_get_num_threads") == 2);
     limits->refresh();
     const std::size_t lines = limits->report().lines().size();

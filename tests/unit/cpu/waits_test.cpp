@@ -102,16 +102,16 @@ TEST_CASE("GNU OpenMP's spin is a shortfall without a relaunch, with its remedie
 }
 
 TEST_CASE("OpenBLAS's idle pool stays under a tenth of a core", "[alone][OpenBLAS#5171]") {
-  if (!have(REINS_PATH_OPENBLAS_PTHREADS, "OpenBLAS")) return;
+  if (!have(path_of("OPENBLAS_PTHREADS"), "OpenBLAS")) return;
   isolated({"OPENBLAS_NUM_THREADS=2"}, [] {
-    const loaded blas(REINS_PATH_OPENBLAS_PTHREADS);
+    const loaded blas(path_of("OPENBLAS_PTHREADS"));
     const reins::limits limits{reins::adaptive_wait{}};
     CHECK(spins_through([&] { blas.multiply(200); }, 10ms));
     CHECK_THAT(line_of(limits.report(), "OpenBLAS", "wait").remedy,
                containing("with OPENBLAS_THREAD_TIMEOUT="));
   });
   isolated({}, [] {
-    const loaded blas(REINS_PATH_OPENBLAS_PTHREADS);
+    const loaded blas(path_of("OPENBLAS_PTHREADS"));
     const reins::limits limits{reins::relaunch{main_argv}, reins::cpu_threads{2},
                                reins::adaptive_wait{}, reins::strict{}};
     CHECK(spin_after([&] { blas.multiply(200); }, 100ms) < 2);
@@ -120,9 +120,9 @@ TEST_CASE("OpenBLAS's idle pool stays under a tenth of a core", "[alone][OpenBLA
 
 // The time that this saves is in the benchmarks.
 TEST_CASE("OpenBLAS's pool does not spin through OpenMP's turn", "[alone][OpenBLAS#3187]") {
-  if (!have(REINS_PATH_OPENBLAS_PTHREADS, "OpenBLAS") || !have<gnu>()) return;
+  if (!have(path_of("OPENBLAS_PTHREADS"), "OpenBLAS") || !have<gnu>()) return;
   isolated({}, [] {
-    const loaded blas(REINS_PATH_OPENBLAS_PTHREADS);
+    const loaded blas(path_of("OPENBLAS_PTHREADS"));
     const loaded openmp(gnu::path);
     const reins::limits limits{reins::relaunch{main_argv}, reins::cpu_threads{2},
                                reins::adaptive_wait{}, reins::strict{}};

@@ -9,11 +9,11 @@
 #include <reins/memory/allocator.hpp>
 #include <reins/memory/arena.hpp>
 #include <reins/memory/buffer.hpp>
-#include <reins/memory/cuda_memory.hpp>
 #include <reins/memory/host_memory.hpp>
 #include <reins/memory/resource.hpp>
 
-#include "gpu/memory/driver_side.hpp"
+#include "support/observe.hpp"
+#include "support/sizes.hpp"
 
 using reins::buffer;
 using reins::memory_limit;
@@ -29,6 +29,10 @@ using allocator = reins::arena_allocator<T, host_arena>;
 struct alignas(4096) page {
   char bytes[4096];
 };
+
+std::uintptr_t offset_in_page(const void* block) {
+  return reinterpret_cast<std::uintptr_t>(block) % sizeof(page);
+}
 
 struct with_arena {
   host_arena arena{reins::host_memory{}, memory_limit::bytes(mib)};
@@ -54,7 +58,7 @@ TEST_CASE_METHOD(with_arena, "std::pmr's containers live in an arena, and within
     CHECK(arena.owns(words.data()));
     CHECK(arena.owns(words.back().data()));
     const std::pmr::vector<page> pages(3, &resource);
-    CHECK(address(pages.data()) % 4096 == 0);
+    CHECK(offset_in_page(pages.data()) == 0);
     CHECK_THROWS_AS(words.resize(mib), reins::out_of_memory);
     CHECK(words.size() == 100);
   }
@@ -70,7 +74,7 @@ TEST_CASE_METHOD(with_arena, "the standard containers take an arena's allocator"
     std::map<int, int, std::less<>, allocator<std::pair<const int, int>>> sorted(from);
     sorted[1] = 2;
     const auto shared = std::allocate_shared<page>(from);
-    CHECK(address(shared.get()) % 4096 == 0);
+    CHECK(offset_in_page(shared.get()) == 0);
     CHECK(std::accumulate(linked.begin(), linked.end(), 0) == 1000);
     CHECK(arena.stats().live_blocks == 1003);
     CHECK_THROWS_AS(numbers.resize(mib), std::bad_alloc);
@@ -102,7 +106,7 @@ TEST_CASE_METHOD(with_arena, "a buffer frees its block once, wherever it is move
     CHECK(arena.stats().live == 440);
     second = std::move(first);
     CHECK(arena.stats().live == 40);
-    CHECK(address(buffer<page>(arena, 2).data()) % 4096 == 0);
+    CHECK(offset_in_page(buffer<page>(arena, 2).data()) == 0);
     CHECK((buffer<int>(arena, 0).empty() && buffer<int>().empty()));
   }
   CHECK(arena.stats().live_blocks == 0);
@@ -112,24 +116,6 @@ TEST_CASE_METHOD(with_arena, "a buffer's count may not be negative, or overflow 
   CHECK_THROWS_WITH(buffer<int>(arena, -1), containing("-1 elements of 4 B"));
   CHECK_THROWS_AS(buffer<int>(arena, std::uint64_t{1} << 62U), reins::invalid_request);
   CHECK_THROWS_AS(buffer<int>(arena, mib), reins::out_of_memory);
-}
-
-TEST_CASE("a buffer or an allocator on a stream may free while its work is queued") {
-  on_gpu([] {
-    using gpu_arena = reins::arena<reins::cuda_memory>;
-    gpu_arena arena{reins::cuda_memory{0}.in_chunks(), memory_limit::bytes(2 * mib)};
-    const late_store late;
-    const stream first;
-    const stream second;
-    late.enqueue(buffer<char>(arena, 2 * mib, first).data(), 2 * mib, first);
-
-    const reins::arena_allocator<char, gpu_arena> from(arena, second);
-    char* const block = from.allocate(2 * mib);
-    fill(block, 2 * mib, 1, second);
-    CHECK(word_at(block) == 1);
-    CHECK((live("allocations") == 1 && live("mappings") == 0));
-    CHECK_THAT(arena.report().text(), containing("in_chunks() was asked for"));
-  });
 }
 
 TEST_CASE("a user's back end that breaks its contract gets an error, and its chunk back") {

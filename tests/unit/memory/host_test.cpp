@@ -62,3 +62,16 @@ TEST_CASE("threads share a host arena at its limit, while its hook is replaced")
   CHECK(arena->stats().peak_reserved <= mib);
   CHECK_NOTHROW(arena->allocate(mib));
 }
+
+TEST_CASE("on the host, a limit for the whole process counts what is resident") {
+  isolated({}, [] {
+    const std::size_t limit = own_resident_bytes() + 128 * mib;
+    const arena_ptr arena =
+        make_arena(backend::host, growth::on_demand,
+                   reins::memory_limit::bytes(limit).for_whole_process(8 * mib));
+    void* const outside = take_pages(64 * mib);
+    CHECK_THROWS_AS(arena->allocate(80 * mib), reins::out_of_memory);
+    give_pages_back(outside, 64 * mib);
+    CHECK_NOTHROW(arena->allocate(80 * mib));
+  });
+}

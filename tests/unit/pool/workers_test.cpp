@@ -127,9 +127,9 @@ TEMPLATE_TEST_CASE("OpenMP is serial in a pool's work, and the caller gets its t
 
 TEST_CASE("BLAS is serial in a pool's loop, and has its count back afterwards") {
   const auto [path, getter] = GENERATE(
-      table<const char*, const char*>({{REINS_PATH_OPENBLAS_PTHREADS, "openblas_get_num_threads"},
-                                       {REINS_PATH_BLIS, "bli_thread_get_num_threads"},
-                                       {REINS_PATH_MKL, "MKL_Get_Max_Threads"}}));
+      table<const char*, const char*>({{path_of("OPENBLAS_PTHREADS"), "openblas_get_num_threads"},
+                                       {path_of("BLIS"), "bli_thread_get_num_threads"},
+                                       {path_of("MKL"), "MKL_Get_Max_Threads"}}));
   if (!have(path, getter)) return;
   isolated({"OMP_NUM_THREADS=2", std::string("BLAS=") + path, std::string("GETTER=") + getter}, [] {
     const loaded blas(variable("BLAS")->c_str());

@@ -5,7 +5,7 @@
 //   1. In backends/, derive a class from memory_backend. backends/pinned.hpp is a short example.
 //   2. In memory/, add the value type that users name, and specialise backend_traits for it, as
 //      memory/pinned_memory.hpp does. Include that header in memory.hpp.
-//   3. Add it to tests/support/any_arena.cpp, through which the contract tests reach each back end.
+//   3. Add it to tests/support/any_arena.cpp, and to the contract's subjects: see CONTRIBUTING.md.
 #pragma once
 
 #include <cstddef>

@@ -27,5 +27,3 @@ target_include_directories(train SYSTEM PRIVATE
 target_link_libraries(train PRIVATE reins::reins
   ${LIBTORCH}/lib/libtorch_cpu.so ${LIBTORCH}/lib/libc10.so CURL::libcurl LibArchive::LibArchive
   nlohmann_json::nlohmann_json OpenSSL::Crypto ZLIB::ZLIB ${CSV_LIBRARY} ${UTF8PROC_LIBRARY})
-# RPATH, unlike RUNPATH, also serves the dependencies of libraries in a private prefix.
-target_link_options(train PRIVATE LINKER:--disable-new-dtags)

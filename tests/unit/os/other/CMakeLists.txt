@@ -1,5 +1,3 @@
-find_package(OpenMP REQUIRED)
-add_executable(other_system_tests other_test.cpp)
+# The library as it is compiled for a system that it does not know.
+reins_add_test_program(other_system_tests LIBRARIES OpenMP::OpenMP_CXX)
 target_compile_options(other_system_tests PRIVATE -U__linux__)
-target_link_libraries(other_system_tests PRIVATE reins_test_support OpenMP::OpenMP_CXX)
-reins_add_tests(other_system_tests)

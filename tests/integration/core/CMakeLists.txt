@@ -1,0 +1,1 @@
+reins_add_test_program(report_tests LIBRARIES nlohmann_json::nlohmann_json)

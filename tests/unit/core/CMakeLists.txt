@@ -1,0 +1,1 @@
+reins_add_test_program(core_tests)

@@ -1,0 +1,1 @@
+reins_add_test_program(cpu_tests SOME_ALONE)
