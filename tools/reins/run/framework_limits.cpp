@@ -9,6 +9,7 @@
 #include <reins/detail/os/gpu_host.hpp>
 #include <reins/detail/runtimes/variables.hpp>
 #include <reins/gpu/view.hpp>
+#include <reins/limits.hpp>
 #include <string_view>
 
 #include "gpus/survey.hpp"
