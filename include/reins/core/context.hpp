@@ -3,10 +3,9 @@
 
 #include <functional>
 #include <list>
-#include <memory>
-#include <type_traits>
 #include <utility>
 
+#include "../detail/core/copyable.hpp"
 #include "plan.hpp"
 #include "report.hpp"
 
@@ -29,26 +28,26 @@ class context {
   /// exception is dropped and the rest still run.
   template <class Undo>
   void on_undo(Undo undo) {
-    undo_.emplace_back(copyable(std::move(undo)));
+    undo_.emplace_back(detail::copyable(std::move(undo)));
   }
 
   /// `refresh(context&)` runs in limits::refresh(), the oldest first.
   template <class Refresh>
   void on_refresh(Refresh refresh) {
-    refresh_.emplace_back(copyable(std::move(refresh)));
+    refresh_.emplace_back(detail::copyable(std::move(refresh)));
   }
 
   /// `needs_refresh()` runs in limits::rebalance(), which refreshes if it returns true. Training
   /// loops call that at every step, so it must be quick.
   template <class NeedsRefresh>
   void on_rebalance(NeedsRefresh needs_refresh) {
-    rebalance_.emplace_back(copyable(std::move(needs_refresh)));
+    rebalance_.emplace_back(detail::copyable(std::move(needs_refresh)));
   }
 
   /// `adopt(int sharers)` runs on each thread that calls limits::adopt_thread().
   template <class Adopt>
   void on_adopt_thread(Adopt adopt) {
-    adopt_.emplace_back(copyable(std::move(adopt)));
+    adopt_.emplace_back(detail::copyable(std::move(adopt)));
   }
 
  private:
@@ -68,18 +67,6 @@ class context {
         undo();
       } catch (...) {  // NOLINT(bugprone-empty-catch): a destructor has nobody to tell
       }
-    }
-  }
-
-  /// std::function needs a callable that can be copied.
-  template <class Callback>
-  static auto copyable(Callback callback) {
-    if constexpr (std::is_trivially_copy_constructible_v<Callback>) {
-      return callback;
-    } else {
-      return [shared = std::make_shared<Callback>(std::move(callback))](auto&&... arguments) {
-        return (*shared)(arguments...);
-      };
     }
   }
 

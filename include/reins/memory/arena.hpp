@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdio>
 #include <cstdlib>
-#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -14,6 +13,7 @@
 #include "../core/report.hpp"
 #include "../detail/arena/arena_impl.hpp"
 #include "../detail/arena/out_of_memory_hook.hpp"
+#include "../detail/core/copyable.hpp"
 #include "../detail/os/bits.hpp"
 #include "../detail/os/native_thread.hpp"
 #include "custom_memory.hpp"
@@ -133,12 +133,15 @@ class arena {
     return impl_.trim(keep);
   }
 
-  /// Sets the function that is called when an allocation fails. Null removes it. It runs on the
-  /// failing thread with the arena unlocked, so it may free blocks. If it returns true, the
-  /// allocation is retried. The retries end once two in a row have freed no block of this arena.
-  void on_out_of_memory(std::function<bool(const out_of_memory&)> hook) {
+  /// Sets the function `bool(const out_of_memory&)` for failed allocations. Null removes it. It
+  /// runs on the failing thread with the arena unlocked, so it may free blocks. If it returns true,
+  /// the allocation is retried. The retries end once two in a row have freed no block of this
+  /// arena.
+  template <class Hook>
+  void on_out_of_memory(Hook hook) {
+    detail::out_of_memory_hook function = detail::copyable(std::move(hook));
     std::shared_ptr<const detail::out_of_memory_hook> other;
-    if (hook) other = std::make_shared<const detail::out_of_memory_hook>(std::move(hook));
+    if (function) other = std::make_shared<const detail::out_of_memory_hook>(std::move(function));
     const lock_guard guard(lock_);
     hook_.swap(other);  // The old hook may own blocks, so it is destroyed after unlocking.
   }

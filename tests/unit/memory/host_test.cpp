@@ -63,6 +63,18 @@ TEST_CASE("threads share a host arena at its limit, while its hook is replaced")
   CHECK_NOTHROW(arena->allocate(mib));
 }
 
+TEST_CASE("an out-of-memory hook may be move-only") {
+  reins::arena<reins::host_memory, reins::on_demand> arena{reins::host_memory{},
+                                                           reins::memory_limit::bytes(mib)};
+  auto cache = std::make_unique<reins::buffer<char>>(arena, mib);
+  arena.on_out_of_memory([cache = std::move(cache)](const reins::out_of_memory&) mutable {
+    cache.reset();
+    return true;
+  });
+  const reins::buffer<char> replacement(arena, mib);
+  CHECK(arena.stats().live == mib);
+}
+
 TEST_CASE("on the host, a limit for the whole process counts what is resident") {
   isolated({}, [] {
     const std::size_t limit = own_resident_bytes() + 128 * mib;

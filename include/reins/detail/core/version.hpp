@@ -34,7 +34,8 @@ class version {
       if (digits == 0) return;
       widths_[count_] = digits;
       fields_[count_++] = value;
-      if (at == text.size() || text[at++] != '.') return;
+      if (at == text.size() || text[at] != '.') return;
+      ++at;
     }
   }
 
