@@ -245,7 +245,7 @@ class dispatcher {
         caller_scope extra(*this, false, reach::this_thread);
         run_task(extra.state, tasks_.take(awaited));
       }
-      return caller_slot_.check_period;
+      return caller_slot::check_period;
     };
     const bool done = wait_queues_.of(target).wait([&] { return awaited.done(); }, can_help, help,
                                                    before_sleep, task_spin(), timeout);
