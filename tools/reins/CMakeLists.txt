@@ -5,7 +5,7 @@ reins_use(nlohmann_json)
 
 add_executable(reins_cli
   main.cpp
-  common/input.cpp common/python/frameworks.cpp common/python/interpreter.cpp
+  common/snapshot/json_file.cpp common/python/frameworks.cpp common/python/interpreter.cpp
   common/python/wheel_files.cpp common/snapshot/read.cpp common/snapshot/write.cpp
   common/spelling.cpp common/terminal.cpp common/typed_version.cpp
   advise/command.cpp

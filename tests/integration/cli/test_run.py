@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -18,6 +19,13 @@ def test_arguments_arrive_as_they_were_written(reins):
     for separator in (["--"], []):
         done = reins.start("run", "--threads", "1", *separator, "printf", r"%s\0", *words)
         assert done.stdout.split(b"\0")[:-1] == words
+
+
+def test_a_program_may_have_the_name_of_a_command(reins, tmp_path):
+    (tmp_path / "top").symlink_to(shutil.which("echo"))
+    reins.env["PATH"] = str(tmp_path)
+    for separator in (["--"], []):
+        assert reins.run("run", *separator, "top", "--help", "--version") == "--help --version\n"
 
 
 def test_the_program_gets_the_name_that_was_typed(reins):
@@ -111,9 +119,13 @@ def test_the_search_passes_over_what_cannot_be_executed(reins, tmp_path):
         (["--threads", "-1"], '--threads: "-1" is neither'),
         (["--threads", "1.5"], '--threads: "1.5" is neither'),
         (["--threads", "99999999999"], "is neither"),
-        (["--threads"], "--threads: its value is missing"),
-        (["--threads="], "--threads: its value is missing"),
-        (["--threads", "1", "--threads", "2"], "--threads: it is given twice"),
+        (["--threads"], '--threads: "--" is neither'),
+        (["--threads="], '--threads: "--" is neither'),
+        (["--gpus"], "--gpus: "),
+        (["--memory="], "--memory: "),
+        (["-hard"], "The nearest is --hard,"),
+        (["--", "--hard"], "--hard: a flag comes after the command run, and before --"),
+        (["--threads", "1", "--threads", "2"], "--threads: At Most 1"),
         (["--cpus", "2"], "write --threads"),
         (["-j2"], "write --threads"),
         (["--gpus", "0", "1"], '"1" belongs to no flag'),

@@ -108,13 +108,17 @@ def unquoted(text):
         ("\ufeff" + SAMPLE.replace("\n", "\r\n")).encode("utf-16-le"),
         ("\ufeff" + SAMPLE).encode("utf-16-be"),
         SAMPLE.encode("utf-32"),
+        ("\ufeff" + SAMPLE).encode("utf-32-be"),
+        f"```json\n{SAMPLE}```\n".encode("utf-8-sig"),
+        f"```json\n{SAMPLE}```\n".encode("utf-16"),
         unquoted(SAMPLE).encode(),
         SAMPLE.replace(": 1,", ': "1",').replace("true", '"True"').encode(),
         SAMPLE.replace(": 1,", ": 1.0, // from a report").replace('"8.0"', "8").encode(),
         f"```json\n{SAMPLE}```\n".encode(),
     ],
-    ids=["bom", "crlf", "powershell", "utf-16-be", "utf-32", "numbers", "strings", "edited", "md"],
-)
+    ids=["bom", "crlf", "powershell", "utf-16-be", "utf-32", "utf-32-be", "md-bom",
+         "md-utf-16", "numbers", "strings", "edited", "md"],
+)  # fmt: skip
 def test_a_file_reads_alike_however_it_was_saved(reins, tmp_path, saved):
     (tmp_path / "saved.json").write_bytes(saved)
     expected = reins.json("--from", "-", given=SAMPLE.encode())
@@ -130,6 +134,7 @@ def test_a_file_reads_alike_however_it_was_saved(reins, tmp_path, saved):
         (b'{"format": 1}\0{', "zero bytes"),
         (SAMPLE.encode("cp1252"), "not JSON in UTF-8"),
         (SAMPLE.encode("utf-16")[:-1], "starts as UTF-16"),
+        ('{"format": 1, "os": "\udc00"}'.encode("utf-16", "surrogatepass"), "not JSON"),
         (b"[" * 100000 + b"]" * 100000, "nested over 64 levels"),
         (b"[]", "the snapshot is a list"),
         (b"null", "format is missing"),
@@ -162,4 +167,5 @@ def test_a_file_that_cannot_be_read_is_named(reins, tmp_path):
     assert "gone.json: No such" in reins.run("gpus", "--from", tmp_path / "gone.json", status=2)
     assert "Is a directory" in reins.run("gpus", "--from", tmp_path, status=2)
     assert "over 16 MiB" in reins.run("gpus", "--from", "-", given=b" " * (17 << 20), status=2)
+    assert "over 16 MiB" in reins.run("gpus", "--from", "/dev/zero", status=2)
     assert "standard input: it is empty" in reins.run("gpus", "--from", "-", status=2)

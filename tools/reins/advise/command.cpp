@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "commands.hpp"
+#include "common/errors.hpp"
 #include "common/flags.hpp"
-#include "common/input.hpp"
 #include "common/json_output.hpp"
 #include "common/python/interpreter.hpp"
 #include "common/snapshot/snapshot.hpp"
@@ -72,7 +72,7 @@ void describe(const advise_options& options, reins::snapshot& machine) {
   for (const std::string& gpu : options.gpus) machine.gpus->push_back(given_gpu(gpu));
 }
 
-/// Empty if it is unknown.
+/// The version of the Python to install for, or empty if that is unknown.
 std::string python_version(const advise_options& options) {
   const auto ask = [&](const std::string& python) {
     return ask_interpreter(python, {}, as_deadline(options.timeout)).version;
@@ -93,9 +93,9 @@ std::string python_version(const advise_options& options) {
 
 std::string advice_text(const reins::advice& given) {
   if (!given.found())
-    return painted("Nothing fits.", colour::red) + ' ' + printable(given.reason) + '\n';
-  return painted(given.requirement, colour::green) + "\n\n  " +
-         painted(given.command, colour::bold) + "\n\n" + printable(given.reason) + '\n';
+    return coloured("Nothing fits.", colour::red) + ' ' + printable(given.reason) + '\n';
+  return coloured(given.requirement, colour::green) + "\n\n  " +
+         coloured(given.command, colour::bold) + "\n\n" + printable(given.reason) + '\n';
 }
 
 std::string advice_json(const reins::advice& given) {
@@ -109,7 +109,7 @@ std::string advice_json(const reins::advice& given) {
 int run_advise(const advise_options& options) {
   const std::string request = reins::detail::join(options.request, " ");
   if (options.is_about_this_machine()) {
-    static_cast<void>(reins::advise({}, request));  // A mistake does not wait for the driver.
+    static_cast<void>(reins::advise({}, request));  // Rejects a bad request before probing.
   }
   const std::string python = python_version(options);
   reins::snapshot machine;

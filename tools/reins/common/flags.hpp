@@ -9,7 +9,7 @@
 
 namespace cli {
 
-/// An option whose value is not empty, as an unset variable in a script would make it.
+/// Adds an option that refuses an empty value, which an unset variable in a script would give.
 inline CLI::Option* add_name(CLI::App& command, const std::string& flag, const std::string& kind,
                              std::optional<std::string>& name, const std::string& help) {
   const auto check = [](const std::string& text) -> std::string {

@@ -1,4 +1,4 @@
-// Text for programs.
+// Helpers for --json output.
 #pragma once
 
 #include <nlohmann/json.hpp>
@@ -16,7 +16,7 @@ template <class Value>
   return value ? nlohmann::ordered_json(*value) : nlohmann::ordered_json{};
 }
 
-/// Plain ASCII that ends in a newline. Bytes that are not UTF-8, as a path may hold, become U+FFFD.
+/// Returns ASCII that ends in a newline. Invalid UTF-8, as in some paths, becomes U+FFFD.
 [[nodiscard]] inline std::string json_text(const nlohmann::ordered_json& value) {
   return value.dump(2, ' ', /*ensure_ascii=*/true, nlohmann::json::error_handler_t::replace) + '\n';
 }

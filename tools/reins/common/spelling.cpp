@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <reins/detail/core/text.hpp>
 #include <reins/detail/core/edit_distance.hpp>
+#include <reins/detail/core/text.hpp>
 #include <utility>
 
-#include "common/input.hpp"
+#include "common/errors.hpp"
 
 namespace cli {
 namespace {
@@ -17,8 +17,9 @@ std::string letters(std::string_view word) {
   return reins::detail::lower(reins::detail::trim(word, "- "));
 }
 
-/// A word that holds the other, as an abbreviation does, comes before any that only looks like it.
-std::pair<bool, double> remoteness(const std::string& typed, const std::string& valid) {
+/// A sort key. Abbreviations and names that `typed` contains come first, and then the edit distance
+/// decides.
+std::pair<bool, double> distance(const std::string& typed, const std::string& valid) {
   const bool holds = starts_with(valid, typed) || typed.find(valid) != std::string::npos;
   const std::size_t edits = reins::detail::edit_distance(typed, valid);
   return {!holds,
@@ -30,7 +31,7 @@ std::pair<bool, double> remoteness(const std::string& typed, const std::string& 
 const std::string& nearest(std::string_view typed, const std::vector<std::string>& valid) {
   const std::string own = letters(typed);
   return *std::min_element(valid.begin(), valid.end(), [&](const auto& one, const auto& other) {
-    return remoteness(own, letters(one)) < remoteness(own, letters(other));
+    return distance(own, letters(one)) < distance(own, letters(other));
   });
 }
 

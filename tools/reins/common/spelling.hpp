@@ -11,7 +11,7 @@ namespace cli {
 [[nodiscard]] std::string not_one_of(const std::string& typed, const std::string& what,
                                      const std::vector<std::string>& valid);
 
-/// Whatever the case and the leading dashes. `valid` is not empty.
+/// The nearest of `valid`, ignoring case and leading dashes. `valid` is not empty.
 [[nodiscard]] const std::string& nearest(std::string_view typed,
                                          const std::vector<std::string>& valid);
 

@@ -9,10 +9,11 @@
 namespace cli {
 namespace {
 
-bool continues(char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80U; }
+bool is_continuation_byte(char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80U; }
 
-/// U+2028 to U+202E and U+2066 to U+2069, which can make a command look like another.
-bool reorders(std::string_view character) {
+/// Line separators and bidirectional controls (U+2028 to U+202E, U+2066 to U+2069), which can
+/// disguise a command.
+bool is_bidi_or_separator(std::string_view character) {
   if (character.size() != 3 || character[0] != '\xe2') return false;
   const auto last = static_cast<unsigned char>(character[2]);
   return (character[1] == '\x80' && last >= 0xa8 && last <= 0xae) ||
@@ -24,14 +25,14 @@ bool shows_colour() {
   return (refusal == nullptr || *refusal == '\0') && is_smart_terminal();
 }
 
-/// The bytes of the character that starts `text`, or 0 if a terminal should not get it.
+/// The length in bytes of the first character, or 0 if it is invalid or unsafe to print.
 std::size_t printable_length(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text[0]);
   if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
   const std::size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
   if (lead < 0xc2 || lead > 0xf4 || text.size() < length) return 0;
-  if (!std::all_of(text.begin() + 1, text.begin() + length, continues)) return 0;
-  if (reorders(text.substr(0, length))) return 0;
+  if (!std::all_of(text.begin() + 1, text.begin() + length, is_continuation_byte)) return 0;
+  if (is_bidi_or_separator(text.substr(0, length))) return 0;
   // The second byte rules out the C1 controls, overlong forms, surrogates and what is past Unicode.
   const auto next = static_cast<unsigned char>(text[1]);
   const int least = lead == 0xc2 || lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
@@ -40,7 +41,8 @@ std::size_t printable_length(std::string_view text) {
 }
 
 std::size_t width(const std::string& text) {
-  return text.size() - static_cast<std::size_t>(std::count_if(text.begin(), text.end(), continues));
+  return text.size() -
+         static_cast<std::size_t>(std::count_if(text.begin(), text.end(), is_continuation_byte));
 }
 
 }  // namespace
@@ -81,7 +83,7 @@ std::vector<std::string> rows_within(std::string_view text, std::size_t columns)
   return rows;
 }
 
-std::string painted(std::string_view text, colour wanted) {
+std::string coloured(std::string_view text, colour wanted) {
   if (!shows_colour()) return printable(text);
   return "\033[" + std::to_string(static_cast<int>(wanted)) + 'm' + printable(text) + "\033[0m";
 }

@@ -1,4 +1,4 @@
-// Text for people.
+// Formats text for a terminal.
 #pragma once
 
 #include <cstddef>
@@ -8,10 +8,10 @@
 
 namespace cli {
 
-/// With control characters, marks that reorder text, and bytes that are not UTF-8, written as \xNN.
+/// Escapes control characters, bidirectional controls and invalid UTF-8 as \xNN.
 [[nodiscard]] std::string printable(std::string_view text);
 
-/// Printable text, cut into the rows that it takes in a window. There is at least one.
+/// Cuts printable text into rows of at most `columns` cells. Returns at least one row.
 [[nodiscard]] std::vector<std::string> rows_within(std::string_view text, std::size_t columns);
 
 /// Whether standard output is a terminal that knows escape sequences.
@@ -19,14 +19,14 @@ namespace cli {
 
 enum class colour { bold = 1, red = 31, green = 32, yellow = 33, cyan = 36 };
 
-/// printable(text), in colour if standard output is a terminal that has it and NO_COLOR is unset or
+/// printable(text), in colour if standard output is a capable terminal and NO_COLOR is unset or
 /// empty.
-[[nodiscard]] std::string painted(std::string_view text, colour wanted);
+[[nodiscard]] std::string coloured(std::string_view text, colour wanted);
 
 using table_row = std::vector<std::string>;
 
-/// Aligns rows of equal length, of which the first holds the headings. An empty cell is a dash,
-/// and a column of nothing else is left out. It ends in a newline.
+/// Aligns rows of equal length. The first row holds the headings. An empty cell shows a dash, and a
+/// wholly empty column is left out. The result ends in a newline.
 [[nodiscard]] std::string table_text(const std::vector<table_row>& rows);
 
 }  // namespace cli

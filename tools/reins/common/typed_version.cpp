@@ -39,19 +39,19 @@ version_reading refusal(version_kind kind) {
   return {{}, std::string{"a version such as \""} + example + '"'};
 }
 
-/// Whether a zero after `number`, which has one point, would give a version as likely.
+/// Whether `number`, such as 9.1, could be a version that lost its last zero, such as 9.10.
 bool may_lack_a_zero(const std::string& number, version_kind kind) {
   const version read{number};
   if (read.size() != 2 || number.back() == '0' || number[number.find('.') + 1] == '0') return false;
-  // A driver's second number runs from 01 to the 200s: 460.80, 384.130. The others are in their
-  // 30s at most, and CUDA's has never passed 9.
+  // A driver's minor version runs from 01 to the 200s: 460.80, 384.130. Other minor versions stay
+  // under 40, and CUDA's has never passed 9.
   if (kind == version_kind::driver) return read[1] < 30;
   const bool passes_nine =
       kind == version_kind::release || (kind == version_kind::cudnn && read[0] >= 9);
   return passes_nine && read[1] <= 3;
 }
 
-/// The numbers of cudaRuntimeGetVersion and cudnnGetVersion. Empty if `code` is not one.
+/// Decodes a result of cudaRuntimeGetVersion or cudnnGetVersion. Empty if `code` is not one.
 std::string decode(int code, version_kind kind) {
   const auto dotted = [](int first, int second) { return version{first, second}.text(); };
   if (kind == version_kind::toolkit) {
@@ -66,7 +66,7 @@ std::string decode(int code, version_kind kind) {
 }  // namespace
 
 version_reading read_version(std::string_view written, version_kind kind, bool is_number) {
-  constexpr int past_any_first_number = 30;
+  constexpr int least_encoded = 30;
   std::string text{reins::detail::trim(written)};
   const std::string word = reins::detail::lower(text);
   for (const char* unknown : {"", "unknown", "n/a", "na", "none", "null", "-"}) {
@@ -87,10 +87,10 @@ version_reading read_version(std::string_view written, version_kind kind, bool i
   const version read{text};
   if (!read) return refusal(kind);
   if (kind == version_kind::driver) {
-    // Below 100 it is CUDA's version, or the one that Windows' device manager shows.
+    // A major version below 100 is CUDA's, or the number in Windows' Device Manager.
     return read[0] >= 100 && read[0] < 10000 ? version_reading{text} : refusal(kind);
   }
-  if (kind == version_kind::library || read[0] < past_any_first_number) return {text};
+  if (kind == version_kind::library || read[0] < least_encoded) return {text};
   text = read.size() == 1 || (read.size() == 2 && read[1] == 0) ? decode(read[0], kind) : "";
   return text.empty() ? refusal(kind) : version_reading{text};
 }
@@ -101,9 +101,9 @@ std::optional<int> parse_whole_number(std::string_view text) {
 }
 
 std::optional<reins::compute_capability> parse_capability(std::string_view text) {
-  constexpr int without_its_point = 30;  // As 75 for 7.5.
+  constexpr int least_undotted = 30;  // Such as 75, typed for 7.5.
   const auto fields = parse_two_fields(text);
-  if (!fields || fields->first == 0 || fields->first >= without_its_point || fields->second > 9) {
+  if (!fields || fields->first == 0 || fields->first >= least_undotted || fields->second > 9) {
     return std::nullopt;
   }
   return reins::compute_capability{fields->first, fields->second};

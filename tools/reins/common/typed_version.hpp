@@ -17,19 +17,19 @@ enum class version_kind {
 };
 
 struct version_reading {
-  std::string text{};      ///< Empty if it is unknown.
-  std::string expected{};  ///< If it is refused, what it must be instead.
+  std::string text{};      ///< Empty for an unknown version.
+  std::string expected{};  ///< If invalid, a description of a valid one.
 };
 
-/// Decodes 12040, cu124 and 8907. `is_number` says that it was a JSON number, from which a writer
-/// may have dropped a zero: it is refused where that would be another version.
+/// Also decodes 12040, cu124 and 8907. Set `is_number` for a JSON number, whose last zero a JSON
+/// writer may have dropped: an ambiguous one is refused.
 [[nodiscard]] version_reading read_version(std::string_view written, version_kind kind,
                                            bool is_number);
 
-/// "7", and "7.0".
+/// Accepts "7" and "7.0".
 [[nodiscard]] std::optional<int> parse_whole_number(std::string_view text);
 
-/// "7.5", and "8" for 8.0.
+/// Accepts "7.5", and "8" for 8.0.
 [[nodiscard]] std::optional<reins::compute_capability> parse_capability(std::string_view text);
 
 }  // namespace cli

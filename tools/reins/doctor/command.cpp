@@ -43,13 +43,13 @@ int run_doctor(const doctor_options& options) {
     for (const reins::finding& note : found.notes) {
       std::cerr << "reins: " << note.message << ' ' << note.fix << '\n';
     }
-    std::cout << snapshot_json(found.taken);
+    std::cout << snapshot_json(found.snapshot);
     return 0;
   }
-  std::vector<reins::finding> findings = reins::diagnose(found.taken);
+  std::vector<reins::finding> findings = reins::diagnose(found.snapshot);
   findings.insert(findings.end(), found.notes.begin(), found.notes.end());
   std::cout << (options.json ? findings_json(findings)
-                             : stack_text(found.taken) + '\n' + findings_text(findings));
+                             : stack_text(found.snapshot) + '\n' + findings_text(findings));
   return reins::is_healthy(findings) ? 0 : 1;
 }
 

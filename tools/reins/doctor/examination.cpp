@@ -7,7 +7,7 @@
 #include <reins/versions/probe.hpp>
 #include <utility>
 
-#include "common/input.hpp"
+#include "common/errors.hpp"
 #include "common/python/frameworks.hpp"
 #include "common/python/interpreter.hpp"
 #include "common/terminal.hpp"
@@ -15,9 +15,9 @@
 namespace cli {
 namespace {
 
-constexpr const char* native_name = "native";  // A file's own name may be a person's.
+constexpr const char* native_name = "native";  // The file's name could identify a person.
 
-/// The toolkit's stub, if a file's own paths lead it there whatever driver the machine has.
+/// The path of the toolkit's stub libcuda if the file's RPATH or RUNPATH selects it, or else empty.
 std::string linked_stub(const reins::detail::load_order& order) {
   for (const auto& each : order.objects()) {
     if (each.name != "libcuda.so.1" || (each.origin != "RPATH" && each.origin != "RUNPATH"))
@@ -33,19 +33,19 @@ examination examine_binary(const std::string& file, std::chrono::milliseconds de
     reins::build_facts build = reins::read_binary(file);
     build.name = native_name;
     examination found{examine_machine(deadline)};
-    found.taken.build = std::move(build);
+    found.snapshot.build = std::move(build);
     return found;
   }
   reins::detail::require_binary(file);
   const reins::detail::load_order order{file};
   examination found{examine_machine(deadline)};
   reins::build_facts& build =
-      found.taken.build.emplace(reins::detail::read_elf_build(order.objects()));
+      found.snapshot.build.emplace(reins::detail::read_elf_build(order.objects()));
   if (build.name != "libtorch") build.name = native_name;
-  found.taken.libraries = reins::detail::nvidia_libraries_in(order.objects());
+  found.snapshot.libraries = reins::detail::nvidia_libraries_in(order.objects());
   if (const std::string stub = linked_stub(order); !stub.empty()) {
-    found.taken.driver = {false, true, found.taken.driver.version};
-    found.taken.driver.path = stub;
+    found.snapshot.driver = {false, true, found.snapshot.driver.version};
+    found.snapshot.driver.path = stub;
   }
   return found;
 }
@@ -53,7 +53,7 @@ examination examine_binary(const std::string& file, std::chrono::milliseconds de
 void read_python(const std::string& program, const std::optional<std::string>& wanted,
                  std::chrono::milliseconds deadline, examination& found) {
   const interpreter python = ask_interpreter(program, framework_packages(), deadline);
-  found.taken.python = python.version;
+  found.snapshot.python = python.version;
   const std::vector<std::string> names = installed_frameworks(python);
   if (wanted && std::find(names.begin(), names.end(), *wanted) == names.end()) {
     throw bad_input(program,
@@ -62,7 +62,7 @@ void read_python(const std::string& program, const std::optional<std::string>& w
                         ": name another Python with --python");
   }
   if (names.empty()) return;
-  read_framework(python, wanted.value_or(names[0]), found.taken);
+  read_framework(python, wanted.value_or(names[0]), found.snapshot);
   if (wanted || names.size() == 1) return;
   found.notes.push_back({"other_frameworks", reins::severity::note,
                          "Only " + names[0] + " was read. This Python also has " +
@@ -87,7 +87,7 @@ examination examine(const build_choice& choice, std::chrono::milliseconds deadli
   if (wanted && !python)
     throw bad_input("--framework", "PATH has no Python: name one with --python");
 
-  // Python comes first, so that a mistake does not wait for the driver.
+  // Python is read first, so that a bad flag is reported without waiting for the driver.
   examination found;
   try {
     if (python) read_python(*python, wanted, deadline, found);
@@ -105,9 +105,9 @@ examination examine(const build_choice& choice, std::chrono::milliseconds deadli
          "CUDA was started without the mask, so its error may come from a GPU that the mask hides.",
          "To start it under the mask: reins gpus"});
   }
-  machine.python = std::move(found.taken.python);
-  machine.build = std::move(found.taken.build);
-  machine.libraries = std::move(found.taken.libraries);
+  machine.python = std::move(found.snapshot.python);
+  machine.build = std::move(found.snapshot.build);
+  machine.libraries = std::move(found.snapshot.libraries);
   return {std::move(machine), std::move(found.notes)};
 }
 

@@ -10,7 +10,7 @@
 
 namespace cli {
 
-/// With none of these, the first framework of the Python on PATH, if there is one.
+/// If none is set, the build is the first framework of the Python on PATH, if there is one.
 struct build_choice {
   std::optional<std::string> python{};
   std::optional<std::string> framework{};
@@ -18,15 +18,16 @@ struct build_choice {
 };
 
 struct examination {
-  reins::snapshot taken{};
-  std::vector<reins::finding> notes{};  ///< What was left unread.
+  reins::snapshot snapshot{};
+  std::vector<reins::finding> notes{};  ///< On anything that could not be read.
 };
 
-/// `deadline` bounds Python, and then the driver. Throws bad_input or reins::invalid_request if
-/// what was chosen cannot be read.
+/// `deadline` applies to Python and to the driver separately. Throws bad_input or
+/// reins::invalid_request if the chosen build cannot be read.
 [[nodiscard]] examination examine(const build_choice& choice, std::chrono::milliseconds deadline);
 
-/// With no build and no Python. On Windows it starts CUDA in this process.
+/// Reads the machine alone, without a build or a Python. On Windows this starts CUDA in the calling
+/// process.
 [[nodiscard]] reins::snapshot examine_machine(std::chrono::milliseconds deadline);
 
 }  // namespace cli

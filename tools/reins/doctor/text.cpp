@@ -16,7 +16,7 @@ namespace {
 
 using texts = std::vector<std::string>;
 
-/// `before` and `value`, or nothing if the value is unknown.
+/// `value` between `before` and `after`, or empty if `value` is empty.
 std::string with(const char* before, const std::string& value, const char* after = "") {
   return value.empty() ? "" : before + value + after;
 }
@@ -31,19 +31,19 @@ std::string layer(std::string label, const texts& lines) {
   std::string text;
   for (const std::string& line : lines) {
     if (line.empty()) continue;
-    if (!label.empty()) text += painted(label, colour::bold);
+    if (!label.empty()) text += coloured(label, colour::bold);
     text.append(label_width - label.size(), ' ').append(printable(line)).append("\n");
     label.clear();
   }
   return text.empty() ? layer(label, {"unknown"}) : text;
 }
 
-/// Neighbours that are alike share a line.
-texts gpu_lines(const reins::snapshot& taken) {
-  if (!taken.gpus) return {};
-  if (taken.gpus->empty()) return {"none"};
+/// Consecutive identical GPUs share a line.
+texts gpu_lines(const reins::snapshot& snapshot) {
+  if (!snapshot.gpus) return {};
+  if (snapshot.gpus->empty()) return {"none"};
   texts each;
-  for (const reins::gpu_info& gpu : *taken.gpus) {
+  for (const reins::gpu_info& gpu : *snapshot.gpus) {
     const bool shared = gpu.access == reins::gpu_access::shared;
     each.push_back(
         listed({gpu.name.empty() ? "a GPU" : gpu.name, with("capability ", capability_text(gpu)),
@@ -69,9 +69,9 @@ std::string start_text(const reins::driver_facts& driver) {
   return driver.start == reins::cuda_start::returned ? "CUDA started" + with(" in ", time) : "";
 }
 
-texts driver_lines(const reins::snapshot& taken) {
-  const reins::driver_facts& driver = taken.driver;
-  const bool windows = reins::detail::is_of_windows(taken);
+texts driver_lines(const reins::snapshot& snapshot) {
+  const reins::driver_facts& driver = snapshot.driver;
+  const bool windows = reins::detail::is_of_windows(snapshot);
   const char* const state = driver.stub == true       ? "the toolkit's stub, not a driver"
                             : driver.present == false ? (windows ? "no nvcuda.dll" : "no libcuda")
                                                       : "";
@@ -125,21 +125,23 @@ std::string counted(const std::vector<reins::finding>& findings, reins::severity
 
 }  // namespace
 
-std::string stack_text(const reins::snapshot& taken) {
-  std::string text = layer("GPU", gpu_lines(taken));
-  if (taken.environment && taken.environment->mask) {
-    text += layer("Mask", {"CUDA_VISIBLE_DEVICES=\"" + *taken.environment->mask + '"'});
+std::string stack_text(const reins::snapshot& snapshot) {
+  std::string text = layer("GPU", gpu_lines(snapshot));
+  if (snapshot.environment && snapshot.environment->mask) {
+    text += layer("Mask", {"CUDA_VISIBLE_DEVICES=\"" + *snapshot.environment->mask + '"'});
   }
-  text += layer("Driver", driver_lines(taken));
-  text += layer("System", {listed({taken.os, taken.container == true ? "in a container" : ""})});
-  text += layer("Toolkit", {with("CUDA ", taken.toolkit)});
-  const bool headers_differ = taken.cudnn_headers != taken.cudnn;
+  text += layer("Driver", driver_lines(snapshot));
   text +=
-      layer("cuDNN",
-            {listed({taken.cudnn, headers_differ ? with("headers ", taken.cudnn_headers) : ""})});
-  if (!taken.libraries.empty()) text += layer("Libraries", library_lines(taken.libraries));
-  if (!taken.python.empty()) text += layer("Python", {taken.python});
-  return text + layer("Build", taken.build ? build_lines(*taken.build) : texts{"none was read"});
+      layer("System", {listed({snapshot.os, snapshot.container == true ? "in a container" : ""})});
+  text += layer("Toolkit", {with("CUDA ", snapshot.toolkit)});
+  const bool headers_differ = snapshot.cudnn_headers != snapshot.cudnn;
+  text += layer(
+      "cuDNN",
+      {listed({snapshot.cudnn, headers_differ ? with("headers ", snapshot.cudnn_headers) : ""})});
+  if (!snapshot.libraries.empty()) text += layer("Libraries", library_lines(snapshot.libraries));
+  if (!snapshot.python.empty()) text += layer("Python", {snapshot.python});
+  return text +
+         layer("Build", snapshot.build ? build_lines(*snapshot.build) : texts{"none was read"});
 }
 
 std::string findings_text(const std::vector<reins::finding>& findings) {
@@ -149,17 +151,18 @@ std::string findings_text(const std::vector<reins::finding>& findings) {
     const colour tint = each.severity == severity::error     ? colour::red
                         : each.severity == severity::warning ? colour::yellow
                                                              : colour::cyan;
-    text += painted(reins::severity_name(each.severity), tint) + ": " +
-            painted(each.code, colour::bold) + "\n  " + printable(each.message) + '\n';
+    text += coloured(reins::severity_name(each.severity), tint) + ": " +
+            coloured(each.code, colour::bold) + "\n  " + printable(each.message) + '\n';
     if (!each.fix.empty())
-      text += "  " + painted("Fix", colour::bold) + ": " + printable(each.fix) + '\n';
+      text += "  " + coloured("Fix", colour::bold) + ": " + printable(each.fix) + '\n';
     text += '\n';
   }
-  if (reins::is_healthy(findings)) return text + painted("No problem found.", colour::green) + '\n';
+  if (reins::is_healthy(findings))
+    return text + coloured("No problem found.", colour::green) + '\n';
   const std::string errors = counted(findings, severity::error);
   return text +
-         painted("Found " + listed({errors, counted(findings, severity::warning)}, " and ") + '.',
-                 errors.empty() ? colour::yellow : colour::red) +
+         coloured("Found " + listed({errors, counted(findings, severity::warning)}, " and ") + '.',
+                  errors.empty() ? colour::yellow : colour::red) +
          '\n';
 }
 

@@ -1,4 +1,4 @@
-// What `reins doctor` prints for people. Each text ends in a newline.
+// The text output of `reins doctor`. Each result ends in a newline.
 #pragma once
 
 #include <reins/versions/finding.hpp>
@@ -9,9 +9,9 @@
 namespace cli {
 
 /// A line for each layer, from the GPUs to the build.
-[[nodiscard]] std::string stack_text(const reins::snapshot& taken);
+[[nodiscard]] std::string stack_text(const reins::snapshot& snapshot);
 
-/// Each with its fix, and then the verdict.
+/// Each finding with its fix, and then the verdict.
 [[nodiscard]] std::string findings_text(const std::vector<reins::finding>& findings);
 
 }  // namespace cli

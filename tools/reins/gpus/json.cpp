@@ -1,4 +1,4 @@
-// A survey for programs. A key, once released, keeps its name and meaning.
+// The JSON output of `reins gpus`. A released key keeps its name and meaning.
 
 #include <cstddef>
 #include <nlohmann/json.hpp>
@@ -38,7 +38,7 @@ json mig_json(const reins::gpu_info& gpu) {
 }
 
 json gpu_json(const reins::gpu_info& gpu) {
-  // Only NVML tells the access and the MIG mode, and it gives each of its devices an index.
+  // Only NVML knows the access and MIG modes. A GPU has an index exactly when NVML listed it.
   return {
       {"name", or_null(gpu.name)},
       {"uuid", or_null(gpu.uuid)},

@@ -19,13 +19,13 @@ reins::driver_facts facts_of(const reins::driver_info& driver) {
   return facts;
 }
 
-/// For a machine on which no mask can show a GPU.
+/// Records that no GPU is visible, whatever the mask.
 void show_none(reins::gpu_view& view) {
   view.gpus.clear();
   view.exact = true;
 }
 
-/// No value if the time runs out, and then its thread is left behind.
+/// Calls `ask` on another thread. On a timeout, detaches that thread and returns no value.
 template <class Result>
 std::optional<Result> answer_within(std::chrono::milliseconds timeout, Result (*ask)()) {
   std::packaged_task<Result()> task{ask};
@@ -39,7 +39,8 @@ std::optional<Result> answer_within(std::chrono::milliseconds timeout, Result (*
   return answer.get();
 }
 
-/// Where there is no child to ask, CUDA is started here: this process has no other use for it.
+/// Asks CUDA which GPUs are visible: in a child process where fork exists, and otherwise in this
+/// one, which needs CUDA for nothing else.
 reins::gpu_view asked_view(gpu_survey& survey, std::chrono::milliseconds timeout) {
   if (reins::detail::child_is_a_process) return reins::probe_gpu_view(survey.list, timeout);
   reins::gpu_view view = reins::current_gpu_view(survey.list);
@@ -68,7 +69,7 @@ gpu_survey survey_machine(bool probe, std::chrono::milliseconds timeout) {
     survey.list = std::move(*list);
     survey.view = probe ? asked_view(survey, timeout) : reins::current_gpu_view(survey.list);
   } else {
-    // The thread that hangs may hold locks, so this neither forks nor calls the driver.
+    // The hung thread may hold locks, so do not fork or call the driver.
     survey.list.problem = "NVML did not answer in time: check the GPUs, or raise --timeout";
     survey.view = reins::read_gpu_mask(survey.variables.mask, survey.list);
   }
@@ -82,23 +83,24 @@ gpu_survey survey_machine(bool probe, std::chrono::milliseconds timeout) {
   return survey;
 }
 
-gpu_survey survey_snapshot(const reins::snapshot& taken) {
-  gpu_survey survey{std::nullopt, taken.driver,
-                    taken.environment.value_or(reins::cuda_variables{})};
-  // The list gets no driver version: with one, it would be taken to hold every MIG instance.
-  if (taken.gpus) survey.list = {*taken.gpus, true};
+gpu_survey survey_snapshot(const reins::snapshot& snapshot) {
+  gpu_survey survey{std::nullopt, snapshot.driver,
+                    snapshot.environment.value_or(reins::cuda_variables{})};
+  // The driver version is left out, because a list with one is assumed to include every MIG
+  // instance.
+  if (snapshot.gpus) survey.list = {*snapshot.gpus, true};
   reins::gpu_view& view = survey.view = reins::read_gpu_mask(survey.variables.mask, survey.list);
 
-  if (taken.driver.absent() || (taken.gpus && taken.gpus->empty())) {
+  if (snapshot.driver.absent() || (snapshot.gpus && snapshot.gpus->empty())) {
     show_none(view);
     return survey;
   }
-  if (!taken.environment) {
+  if (!snapshot.environment) {
     view.warnings.emplace_back("the snapshot has no environment, so the mask is taken as unset");
   }
-  if (taken.driver.error != 0) {
+  if (snapshot.driver.error != 0) {
     view.exact = view.exact && view.gpus.empty();
-    view.warnings.push_back("CUDA gave error " + std::to_string(taken.driver.error) +
+    view.warnings.push_back("CUDA gave error " + std::to_string(snapshot.driver.error) +
                             " at start-up, so a program may see no GPU");
   }
   return survey;

@@ -1,4 +1,4 @@
-// What `reins gpus` finds out, from this machine or from a snapshot, and how it prints that.
+// The facts that `reins gpus` shows, from this machine or from a snapshot.
 #pragma once
 
 #include <chrono>
@@ -12,26 +12,25 @@
 namespace cli {
 
 struct gpu_survey {
-  /// The driver that the loader chose. No value for a snapshot, whose GPUs have no known access or
-  /// MIG mode either.
+  /// The driver that the loader chose. No value for a snapshot.
   std::optional<reins::driver_info> loaded{};
   reins::driver_facts driver{};
   reins::cuda_variables variables{};
   reins::gpu_list list{};
-  reins::gpu_view view{};  ///< Its warnings are the survey's.
+  reins::gpu_view view{};  ///< Also holds the survey's warnings.
 };
 
-/// With `probe`, a forked child asks CUDA what cannot be known otherwise. `timeout` bounds that,
-/// and NVML's answer, each. CUDA does not start in this process.
+/// With `probe`, CUDA is asked for the order of the GPUs if NVML cannot tell it, in a child process
+/// except on Windows. `timeout` applies to NVML and to CUDA separately.
 [[nodiscard]] gpu_survey survey_machine(bool probe, std::chrono::milliseconds timeout);
 
-/// NVML can hang on a sick GPU, as nvidia-smi does. Its thread is then left behind.
+/// NVML can hang on a faulty GPU, as nvidia-smi does. Returns no value after `timeout`.
 [[nodiscard]] std::optional<reins::gpu_list> list_gpus_within(std::chrono::milliseconds timeout);
 
-/// Reads nothing of this machine.
-[[nodiscard]] gpu_survey survey_snapshot(const reins::snapshot& taken);
+/// Uses only the snapshot, and nothing from this machine.
+[[nodiscard]] gpu_survey survey_snapshot(const reins::snapshot& snapshot);
 
-/// These end in a newline.
+/// Both results end in a newline.
 [[nodiscard]] std::string as_text(const gpu_survey& survey);
 [[nodiscard]] std::string as_json(const gpu_survey& survey);
 

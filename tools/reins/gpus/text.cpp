@@ -1,4 +1,4 @@
-// A survey for people.
+// The text output of `reins gpus`.
 
 #include <cstddef>
 #include <reins/core/size.hpp>

@@ -1,4 +1,4 @@
-// Runs a program for what it prints.
+// Runs a program and captures its output.
 #pragma once
 
 #include <chrono>
@@ -12,9 +12,10 @@ namespace cli {
 
 inline constexpr std::size_t most_captured = std::size_t{1} << 20U;
 
-/// Its output and errors until `last`, its end or `most_captured` bytes, or else why it did not
-/// start. No value if the time runs out first. `words[0]` is its path, and no shell reads it. It is
-/// ended on return, with its children, since a version manager's wrapper has some.
+/// Returns the program's output and errors, read until `last` appears, the program ends or
+/// `most_captured` bytes have arrived. If the program cannot start, returns the reason instead. No
+/// value on a timeout. `words[0]` is the program's path, and no shell is used. On return the
+/// program is killed with its children, because a version manager's wrapper starts some.
 [[nodiscard]] std::optional<std::string> capture(std::vector<std::string> words,
                                                  std::string_view last,
                                                  std::chrono::milliseconds deadline);

@@ -1,4 +1,4 @@
-// What the program asks of the system, beyond the library. linux/ and windows/ each define it.
+// System calls that the library does not wrap. linux/ and windows/ each implement them.
 #pragma once
 
 #include <cstddef>
@@ -9,21 +9,20 @@
 
 namespace cli {
 
-/// Readies the process and its streams. Returns the words after the program's name, which on
-/// Windows are in UTF-8. Call it first, with the arguments of `main`.
+/// Prepares the process and its streams, and returns the arguments after the program's name, in
+/// UTF-8 on Windows. Call it first in `main`.
 [[nodiscard]] std::vector<std::string> start_up(int argc, char** argv);
 
-/// Leaves the terminal as it was found, and runs no exit handler.
-[[noreturn]] void end_with(int status);
+/// Restores the terminal, and exits without running exit handlers.
+[[noreturn]] void exit_now(int status);
 
-/// Null, with errno set, if it cannot be opened.
+/// Returns null and sets errno on failure.
 [[nodiscard]] std::FILE* open_to_read(const std::string& path);
 
-/// Whether standard output is a terminal. Windows' console is then told to obey escape sequences.
+/// Whether standard output is a terminal. On Windows this also enables escape sequences.
 [[nodiscard]] bool output_is_terminal();
 
-/// The cells that a terminal gives one character beyond ASCII: 2 where that is not known, which is
-/// the safe side.
+/// The width of a non-ASCII character in terminal cells, or 2 if that is unknown.
 [[nodiscard]] std::size_t cells_of(std::string_view character);
 
 }  // namespace cli

@@ -8,10 +8,11 @@
 
 namespace cli {
 
-/// A word that is not printable is escaped, on Linux in the form $'\xNN' of bash and zsh.
+/// Quotes the words as one command. Unprintable characters are escaped, on Linux as $'\xNN' for
+/// bash and zsh.
 [[nodiscard]] std::string printable_command(const std::vector<std::string>& words);
 
-/// For `eval`, or Invoke-Expression.
+/// Commands that apply `change`, for `eval` or Invoke-Expression.
 [[nodiscard]] std::string as_shell_lines(const settings_change& change);
 
 }  // namespace cli

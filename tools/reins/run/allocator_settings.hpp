@@ -9,14 +9,14 @@
 namespace cli {
 
 struct divided_settings {
-  std::string value{};   ///< Of the key. PyTorch takes the last; empty if there is none.
-  std::string others{};  ///< As they were written, each with a comma after it.
+  std::string value{};   ///< The key's last value, or empty.
+  std::string others{};  ///< The other settings, each followed by a comma.
 };
 
 [[nodiscard]] inline divided_settings take_setting(std::string_view list, std::string_view key) {
   using reins::detail::trim;
   divided_settings divided;
-  // A comma inside brackets cuts a value into pieces, which come together again unchanged.
+  // Splitting at a comma inside brackets is harmless, because the pieces are joined again.
   for (const std::string_view item : reins::detail::split(list, ",")) {
     const std::size_t colon = item.find(':');
     if (colon != std::string_view::npos && trim(item.substr(0, colon)) == key) {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "commands.hpp"
-#include "common/input.hpp"
+#include "common/errors.hpp"
 #include "common/spelling.hpp"
 #include "run/launch.hpp"
 #include "run/program.hpp"
@@ -65,12 +65,25 @@ void read_memory(const std::string& text, launch_options& options) {
   options.memory = reins::memory_limit::parse(text);
 }
 
+/// The program and its arguments: the words that CLI11 left over, in `run` or in its parent.
+std::vector<std::string> program_words(const CLI::App& app) {
+  std::vector<std::string> words = app.remaining(/*recurse=*/true);
+  if (!words.empty() && words[0] == "--") words.erase(words.begin());
+  if (!words.empty() && !words[0].empty() &&
+      words[0].find_first_not_of("0123456789,") == std::string::npos) {
+    throw bad_input(excerpt(words[0]) +
+                    " belongs to no flag: write counts and lists as in --threads 2 --gpus 0,1");
+  }
+  return words;
+}
+
 }  // namespace
 
-void add_run_command(CLI::App& app, const std::vector<std::string>& program) {
+void add_run_command(CLI::App& app) {
   const auto options = std::make_shared<launch_options>();
   CLI::App& run = *app.add_subcommand(std::string{run_command},
                                       "Start a program under limits, with no change to its code");
+  run.prefix_command();  // The flags end at the first word that is not one.
   run.footer(
       "The program and its arguments come last:\n"
       "  reins run --threads 4 --gpus auto --memory 50% -- python train.py --epochs 3");
@@ -104,11 +117,11 @@ void add_run_command(CLI::App& app, const std::vector<std::string>& program) {
       run.add_flag("--dry-run", options->dry_run, "Print the settings as shell lines, and stop");
   run.add_flag("--json", options->json, "Print them as JSON")->needs(dry_run);
 
-  run.callback([options, &program] {
-    if (program.empty() && !options->dry_run) {
+  run.callback([options, &app] {
+    options->command = program_words(app);
+    if (options->command.empty() && !options->dry_run) {
       throw invalid_request("there is no program to run: write reins run [FLAGS] -- PROGRAM ...");
     }
-    options->command = program;
     launch(*options);
   });
 }

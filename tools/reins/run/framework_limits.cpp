@@ -26,14 +26,15 @@ using reins::detail::version;
 
 constexpr const char* memory_flag = "--memory";
 
-/// A memory limit in both forms that frameworks take. One needs the size of the GPUs.
+/// A memory limit as a fraction and as a size. Converting between them needs the GPUs' sizes.
 struct memory_bound {
   std::optional<double> fraction{};
   std::optional<double> mebibytes{};
   std::string why_no_size{};
 };
 
-/// The sizes of the GPUs that the program may see: of all, where only CUDA knows which those are.
+/// The sizes of the visible GPUs, or of all GPUs if the visible ones are not known before CUDA
+/// starts.
 std::vector<std::uint64_t> visible_sizes(reins::gpu_list& list) {
   const reins::gpu_view view = reins::current_gpu_view(list);
   std::vector<std::uint64_t> sizes;
@@ -45,7 +46,8 @@ std::vector<std::uint64_t> visible_sizes(reins::gpu_list& list) {
   return sizes;
 }
 
-/// One value serves every GPU, so where they differ it is the one that passes the limit on none.
+/// A variable applies to every GPU, so with unequal GPUs this takes the value that exceeds the
+/// limit on none.
 memory_bound bound_for(const reins::memory_limit& limit) {
   reins::gpu_list list = list_gpus_within(std::chrono::seconds{30})
                              .value_or(reins::gpu_list{{}, false, "NVML did not answer in time"});
@@ -83,7 +85,7 @@ std::string number_text(double number) {
   return text;
 }
 
-/// `inherited` where that is a lower limit already.
+/// The lower of `inherited` and `limit`, as text.
 std::string narrowed(const std::string& inherited, double limit) {
   char* end = nullptr;
   const double theirs = std::strtod(inherited.c_str(), &end);
@@ -95,7 +97,8 @@ const char* setting_name(limit_kind limit) {
   return names[static_cast<std::size_t>(limit)];
 }
 
-/// Writes the table's variables, and reports what the frameworks at hand will make of them.
+/// Sets the variables in framework_table.hpp, and reports the limits that an installed framework
+/// will not obey.
 class variable_writer {
  public:
   variable_writer(reins::context& context, installed_packages installed, memory_bound memory)
@@ -165,7 +168,7 @@ class variable_writer {
     if (row.form != value_form::torch_key) return {{name, narrowed(inherited(name), *limit)}};
 
     if (name == row.name) {
-      reins::set_variable(context_, row.alias, std::nullopt);  // Even an empty one would win.
+      reins::set_variable(context_, row.alias, std::nullopt);  // Even an empty alias overrides.
     } else if (!can_add_key(row)) {
       return std::nullopt;
     }
@@ -173,7 +176,8 @@ class variable_writer {
     return {{name, settings.others + row.text + ':' + narrowed(settings.value, *limit)}};
   }
 
-  /// To the alias, which older releases read too.
+  /// Whether the key can be added to the user's alias variable. Older releases read it too, and
+  /// fail on an unknown key.
   bool can_add_key(const framework_variable& row) {
     const version found = version_of(row.package);
     if (found.is_before(version{row.since})) return false;
@@ -215,8 +219,8 @@ class variable_writer {
            std::any_of(std::begin(cpu_only_on_windows), std::end(cpu_only_on_windows), is_this);
   }
 
-  /// Threads are worth a word only on a framework that is surely there, where more CPUs can be had.
-  /// Memory is on every framework that may be.
+  /// Whether to report a caveat. One on threads needs a framework that is certainly installed, and
+  /// more CPUs than the budget. One on memory needs only a framework that may be installed.
   [[nodiscard]] bool concerns(const std::string& package, limit_kind limit) const {
     const bool found = installed_.versions.count(package) != 0;
     if (limit != limit_kind::threads) {
@@ -240,7 +244,7 @@ class variable_writer {
   memory_bound memory_;
 };
 
-/// Takes the place of the library's line, whose remedy is for a program that links it.
+/// Replaces the library's report line, whose remedy applies only to a program that links reins.
 void report_cuda_wait(reins::context& context) {
   const std::optional<std::string> mask = get_variable(reins::detail::mask_variable);
   if (mask ? mask->empty() || *mask == "-1" : !reins::detail::has_gpu_device_file()) return;

@@ -1,4 +1,4 @@
-// The policy that gives a program's limits to the frameworks, through their own variables.
+// A policy that passes limits to the frameworks through their environment variables.
 #pragma once
 
 #include <optional>
@@ -12,13 +12,13 @@ namespace cli {
 
 class framework_limits {
  public:
-  /// `command` is what will run, and may be empty. The thread budget is the plan's.
+  /// `command` is the program to run, and may be empty. The thread budget comes from the plan.
   framework_limits(std::vector<std::string> command, std::optional<reins::memory_limit> memory,
                    bool grow)
       : command_(std::move(command)), memory_(memory), grow_(grow) {}
 
-  /// In this stage the GPUs and the budget are final. Throws invalid_request for a size that no
-  /// visible GPU has.
+  /// Runs in the memory stage, when the GPUs and the budget are final. Throws invalid_request if
+  /// the size exceeds every visible GPU.
   void apply(reins::stage::memory, reins::context& context) const;
 
  private:
@@ -27,7 +27,7 @@ class framework_limits {
   bool grow_;
 };
 
-/// Whether it is a line of that policy on what a framework may not obey.
+/// Whether `line` is this policy's warning that a framework may not obey a limit.
 [[nodiscard]] bool is_framework_caveat(const reins::report_line& line);
 
 }  // namespace cli

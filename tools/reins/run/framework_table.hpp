@@ -1,5 +1,5 @@
-// What each framework takes from the environment, and what it does not. Each variable and first
-// release was checked in the framework's own wheels. docs/reference/run.md has the same in words.
+// The limits that each framework reads from the environment, and those that it does not. Each
+// variable and first release was checked in the framework's wheels.
 #pragma once
 
 #include <reins/core/report.hpp>
@@ -17,7 +17,7 @@ enum class value_form {
 };
 
 struct known_package {
-  const char* package;  ///< As it is imported.
+  const char* package;  ///< The import name.
   const char* title;
 };
 
@@ -25,18 +25,19 @@ inline constexpr known_package known_packages[] = {
     {"torch", "PyTorch"}, {"tensorflow", "TensorFlow"}, {"jaxlib", "JAX"}, {"paddle", "Paddle"}};
 
 struct framework_variable {
-  const char* package;  ///< Empty for a library that is not looked for.
+  const char* package;  ///< Empty if the variable is always set.
   limit_kind limit;
   const char* name;
   value_form form;
-  const char* since;       ///< The first release that reads it. Empty if all that were checked do.
+  const char* since;       ///< The first release that reads it, or empty for all.
   const char* text = "";   ///< See value_form.
-  const char* alias = "";  ///< Written in its place where the user has set it.
+  const char* alias = "";  ///< Set instead of `name` if the user has set it.
 };
 
-/// The variables of OpenMP and BLAS, which PyTorch, NumPy and Paddle follow, are the library's.
+/// The library itself sets the OpenMP and BLAS variables, which PyTorch, NumPy and Paddle follow.
 inline constexpr framework_variable framework_variables[] = {
-    // The alias beats the name. Before 2.10 only the alias is read, and an unknown key is an error.
+    // The alias overrides the name. Before 2.10 only the alias is read, and an unknown key is an
+    // error.
     {"torch", limit_kind::memory, "PYTORCH_ALLOC_CONF", value_form::torch_key, "2.10",
      "per_process_memory_fraction", "PYTORCH_CUDA_ALLOC_CONF"},
 
@@ -44,7 +45,8 @@ inline constexpr framework_variable framework_variables[] = {
     {"tensorflow", limit_kind::threads, "TF_NUM_INTEROP_THREADS", value_form::count, "1.14"},
     {"tensorflow", limit_kind::growth, "TF_FORCE_GPU_ALLOW_GROWTH", value_form::word, "1.12",
      "true"},
-    // It takes no limit, so the nearest thing is that it does not start by taking everything.
+    // TensorFlow reads no memory limit. Growth at least stops it from taking everything at
+    // start-up.
     {"tensorflow", limit_kind::memory, "TF_FORCE_GPU_ALLOW_GROWTH", value_form::word, "", "true"},
 
     // Older releases read NPROC alone, which launch scripts use for their number of ranks.
@@ -62,14 +64,14 @@ inline constexpr framework_variable framework_variables[] = {
     {"", limit_kind::threads, "RAYON_NUM_THREADS", value_form::count, ""},
 };
 
-/// What no variable reaches.
+/// A limit that no variable can enforce on a framework.
 struct framework_gap {
   const char* package;
   limit_kind limit;
-  reins::outcome outcome;  ///< A note where it depends on what the program does.
+  reins::outcome outcome;  ///< `note` if it depends on what the program does.
   const char* what;
   const char* remedy;
-  const char* variable = "";  ///< If not empty, the gap is there only while this has `value`.
+  const char* variable = "";  ///< If set, the gap exists only when this is `value`.
   const char* value = "";
 };
 
@@ -86,7 +88,7 @@ inline constexpr framework_gap framework_gaps[] = {
      "XLA_PYTHON_CLIENT_ALLOCATOR", "platform"},
 };
 
-/// The frameworks whose packages for Windows use no GPU, by their own pages on installing.
+/// Frameworks whose Windows packages use no GPU, according to their installation guides.
 struct cpu_only_release {
   const char* package;
   const char* since;  ///< Empty for all.

@@ -27,14 +27,15 @@ std::optional<std::string> python_among(const std::vector<std::string>& words) {
   return found == words.end() ? std::nullopt : executable_named(*found);
 }
 
-/// The program itself, or that of a script such as torchrun.
+/// The Python that runs `name`: the program itself, or the interpreter of a script such as
+/// torchrun.
 std::optional<std::string> python_behind(const std::string& name) {
   std::optional<std::string> program = executable_named(name);
   if (!program || is_python(name)) return program;
   return python_among(interpreter_of(*program));
 }
 
-/// From "torch-2.10.0.dist-info". The oldest, where an upgrade has left several.
+/// The version in a name such as "torch-2.10.0.dist-info". If an upgrade left several, the oldest.
 std::string version_in(const std::string& folder, const std::string& package) {
   reins::detail::version oldest;
   for (const std::string& name : list_folder(folder)) {

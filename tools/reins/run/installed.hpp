@@ -1,5 +1,5 @@
-// Which frameworks a command's Python has, from folder names alone: starting Python to ask would
-// take longer than all the rest of `reins run`.
+// Finds the frameworks of a command's Python from folder names, because starting Python would take
+// longer than the rest of `reins run`.
 #pragma once
 
 #include <map>
@@ -9,10 +9,10 @@
 namespace cli {
 
 struct installed_packages {
-  /// By the name that each is imported under. Empty where the version is not known.
+  /// Versions by import name. A version is empty if it is unknown.
   std::map<std::string, std::string> versions{};
-  /// The program is no Python, so these are the packages of one among its arguments, or on PATH. A
-  /// wrapper may start another.
+  /// True if the program is not Python itself. The packages are then those of a Python in its
+  /// arguments or on PATH, which may not be the one that runs.
   bool guessed = true;
 };
 

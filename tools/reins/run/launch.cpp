@@ -1,10 +1,9 @@
 #include "run/launch.hpp"
 
 #include <iostream>
-#include <reins/cpu/hard_cap.hpp>
+#include <reins/cpu.hpp>
 #include <reins/limits.hpp>
-#include <reins/share/fair_share.hpp>
-#include <reins/share/per_rank.hpp>
+#include <reins/share.hpp>
 
 #include "os/shell.hpp"
 #include "run/framework_limits.hpp"
@@ -15,14 +14,15 @@
 namespace cli {
 namespace {
 
-/// Where the job has the whole machine, each runtime's own default stands: some count only cores.
+/// No budget is set for a job that has the whole machine, because some runtimes default to physical
+/// cores and a budget would raise that.
 std::optional<reins::cpu_threads> budget(const launch_options& options) {
-  // These two bring a budget of their own.
+  // --share and --per-rank set their own budget.
   if (options.threads || options.share || options.per_rank) return options.threads;
   if (options.hard || reins::detail::get_variable(reins::detail::ceiling_variable)) {
     return reins::cpu_threads{};
   }
-  // Each rank would get the whole allowance, where torchrun by itself gives it one thread.
+  // Under a launcher, each rank would inherit the whole allowance instead of torchrun's one thread.
   if (starts_ranks(options.command)) return std::nullopt;
   const bool narrowed = reins::available_cpus().count < reins::detail::online_cpus();
   return narrowed ? std::optional{reins::cpu_threads{}} : std::nullopt;
@@ -54,8 +54,8 @@ void launch(const launch_options& options) {
                              options.wait,
                              options.gpus,
                              framework_limits{options.command, options.memory, options.grow}};
-  const reins::report report = for_the_program(limits.report(), options);
-  // In one write, so that the lines of ranks that share a terminal do not mix.
+  const reins::report report = report_for_program(limits.report(), options);
+  // One write, so that lines from ranks that share a terminal do not interleave.
   std::cerr << remarks(report, options);
   if (options.strict && !report.all_held()) {
     throw reins::limit_not_held("a limit does not hold, so under --strict nothing is started");

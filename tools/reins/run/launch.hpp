@@ -1,4 +1,4 @@
-// Puts the library's limits on this process, and then hands over to the program.
+// Applies the limits to this process, and then starts the program.
 #pragma once
 
 #include <optional>

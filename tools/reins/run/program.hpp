@@ -1,4 +1,4 @@
-// Finds the program that `reins run` is to start, and hands over to it.
+// Finds and starts the program for `reins run`.
 #pragma once
 
 #include <cstddef>
@@ -14,7 +14,7 @@ inline constexpr std::string_view run_command = "run";
 
 class cannot_execute : public std::runtime_error {
  public:
-  /// These have the exit statuses that shells give.
+  /// The exit statuses are those of a shell.
   [[nodiscard]] static cannot_execute refusal(const std::string& path, const std::string& cause) {
     return {126, "cannot execute " + path + ": ", cause};
   }
@@ -36,22 +36,22 @@ class cannot_execute : public std::runtime_error {
 /// The executable file that a shell would take for `name`.
 [[nodiscard]] std::optional<std::string> executable_named(const std::string& name);
 
-/// The same, or throws cannot_execute.
+/// Like executable_named, but throws cannot_execute if there is none.
 [[nodiscard]] std::string find_program(const std::string& name);
 
-/// Without its folder. On Windows it is in lower case, and without ".exe".
+/// The file's name without its folder. On Windows, in lower case and without ".exe".
 [[nodiscard]] std::string program_name(const std::string& path);
 
 /// Whether `command` is that of a launcher such as torchrun.
 [[nodiscard]] bool starts_ranks(const std::vector<std::string>& command);
 
-/// The words after a script's "#!", which on Windows pip puts inside an .exe. Empty for any other
-/// file.
+/// The words of a script's "#!" line, which pip embeds in an .exe on Windows. Empty for other
+/// files.
 [[nodiscard]] std::vector<std::string> interpreter_of(const std::string& path);
 
-/// On Linux it replaces this process, which so keeps its id, streams and signals. On Windows it
-/// starts the program, and ends with its status. No file is handed to a shell. `words` are the last
-/// of this process's own. Throws cannot_execute.
+/// On Linux, replaces this process, so the program keeps its id, streams and signals. On Windows,
+/// starts the program and exits with its status. No shell is used. `words` must be the last
+/// arguments of this process. Throws cannot_execute.
 [[noreturn]] void execute(const std::string& path, std::vector<std::string> words);
 
 }  // namespace cli

@@ -24,12 +24,12 @@ std::string with_flags(std::string remedy) {
   return at == std::string::npos ? remedy : remedy.replace(at, policy.size(), "--gpus none");
 }
 
-/// The two ways in which --per-rank surprises a script that knows nothing of it.
+/// Advice for two common mistakes with --per-rank.
 std::string advice_on_rank(const reins::report_line& line, const launch_options& options) {
   if (line.setting.empty() && !reins::find_local_rank()) {
     return "put reins run after the launcher, as in torchrun --no-python reins run ...";
   }
-  // The second rank speaks for all that would ask for a GPU which they cannot see.
+  // Every rank but the first would ask for a GPU that it cannot see. Only rank 1 says so.
   if (line.setting == "GPU" && !options.all_visible && get_variable("REINS_GPU") &&
       get_variable("LOCAL_RANK") == "1") {
     return "if the program picks its GPU by LOCAL_RANK, add --all-visible";
@@ -37,7 +37,7 @@ std::string advice_on_rank(const reins::report_line& line, const launch_options&
   return {};
 }
 
-/// A launcher hands its variables to every rank.
+/// A launcher passes its environment to every rank, so the budget applies to each of them.
 std::string advice_on_budget(const launch_options& options) {
   const std::vector<std::string>& words = options.command;
   const bool divided = std::find(words.begin(), words.end(), "--per-rank") != words.end();
@@ -52,7 +52,7 @@ const char* binding_that_escapes() {
   using reins::detail::cpu_set;
   const std::string intels = reins::detail::lower(get_variable("KMP_AFFINITY").value_or(""));
   if (intels.find("norespect") != std::string::npos) return "KMP_AFFINITY";
-  if (reins::detail::on_windows) return nullptr;  // There GNU OpenMP binds no thread.
+  if (reins::detail::on_windows) return nullptr;  // GNU OpenMP binds no threads there.
 
   const std::string list = get_variable("GOMP_CPU_AFFINITY").value_or("");
   const cpu_set own =
@@ -72,7 +72,7 @@ void check_confinement(reins::report_line& line) {
   line.remedy = "unset it, and bind with OMP_PROC_BIND=true";
 }
 
-bool is_surprise(const reins::report_line& line) {
+bool needs_mention(const reins::report_line& line) {
   if (line.outcome == outcome::fell_short || !line.remedy.empty()) return true;
   if (line.subject == "budget") {
     return reins::detail::parse_count(line.asked) && line.actual != line.asked;
@@ -91,7 +91,7 @@ std::string sentence(const reins::report_line& line) {
 
 }  // namespace
 
-reins::report for_the_program(const reins::report& own, const launch_options& options) {
+reins::report report_for_program(const reins::report& own, const launch_options& options) {
   const bool asks_threads = options.threads || options.hard || options.share || options.per_rank;
   reins::report kept;
   for (reins::report_line line : own.lines()) {
@@ -116,7 +116,7 @@ std::string remarks(const reins::report& report, const launch_options& options) 
   std::string text;
   for (const reins::report_line& line : report.lines()) {
     const bool stops_it = options.strict && line.outcome == outcome::fell_short;
-    if (stops_it || (!options.quiet && is_surprise(line))) text += sentence(line);
+    if (stops_it || (!options.quiet && needs_mention(line))) text += sentence(line);
   }
   return text;
 }

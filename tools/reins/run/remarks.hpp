@@ -8,13 +8,12 @@
 
 namespace cli {
 
-/// The library's report, for someone who has flags and no code: without what is only true of this
-/// process, since the program loads its own runtimes and starts CUDA.
-[[nodiscard]] reins::report for_the_program(const reins::report& own,
-                                            const launch_options& options);
+/// Adapts the library's report to the program. Remedies name flags instead of policies. Lines about
+/// this process's own runtimes and CUDA are dropped, because the program loads its own.
+[[nodiscard]] reins::report report_for_program(const reins::report& own,
+                                               const launch_options& options);
 
-/// By default, a line for each thing that the program gets other than the flags would make one
-/// think.
+/// The text to print. By default, a line for each limit that is lowered or may not hold.
 [[nodiscard]] std::string remarks(const reins::report& report, const launch_options& options);
 
 }  // namespace cli

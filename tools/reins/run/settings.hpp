@@ -1,4 +1,4 @@
-// What a program inherits of its limits, and how a dry run prints that.
+// The variables and affinity that the program inherits, for --dry-run.
 #pragma once
 
 #include <map>
@@ -20,7 +20,7 @@ struct process_settings {
 struct settings_change {
   std::map<std::string, std::string> set{};
   std::vector<std::string> unset{};
-  std::optional<reins::detail::cpu_set> cpus{};  ///< No value where they stay as they were.
+  std::optional<reins::detail::cpu_set> cpus{};  ///< No value if unchanged.
 };
 
 [[nodiscard]] settings_change difference(const process_settings& before,

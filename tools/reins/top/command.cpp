@@ -10,8 +10,8 @@
 #include <thread>
 
 #include "commands.hpp"
+#include "common/errors.hpp"
 #include "common/flags.hpp"
-#include "common/input.hpp"
 #include "common/terminal.hpp"
 #include "top/frame.hpp"
 #include "top/screen.hpp"
@@ -70,7 +70,7 @@ void show_live(std::optional<int> root, milliseconds interval) {
   }
   const int signal = terminal->ending_signal();
   terminal.reset();
-  // The advice outlives the screen, to be copied.
+  // Print the advice again on the normal screen, so that it can be copied.
   if (shown) std::cout << advice_text(*shown);
   if (!alive) std::cout << "reins: " << ended(*root) << '\n';
   std::cout.flush();
@@ -79,7 +79,8 @@ void show_live(std::optional<int> root, milliseconds interval) {
 
 void run_top(const top_options& options) {
   if (options.interval < 0.1) {
-    throw bad_input("--interval", "under 0.1 seconds the kernel's counts say too little");
+    throw bad_input("--interval",
+                    "it must be at least 0.1 seconds, or the readings are mostly noise");
   }
   const std::optional<int> root = root_of(options);
   if (options.json || options.once || !is_smart_terminal()) return show_once(root, options);

@@ -12,9 +12,9 @@ namespace {
 
 /// The busy threads of a process and its descendants.
 struct family_load {
-  std::vector<int> threads{};  ///< For each process that has any.
+  std::vector<int> threads{};  ///< A count for each busy process.
   double demand = 0;
-  /// The children that lead to those processes, and the process itself if it is one.
+  /// The children that are or have busy processes, and the process itself if it is busy.
   std::set<int> branches{};
 
   [[nodiscard]] int threads_under(int budget) const {
@@ -32,7 +32,7 @@ std::map<int, family_load> family_loads(const usage& used) {
     double demand = 0;
     for (const thread_use& thread : process.threads) demand += thread.busy() ? thread.demand : 0;
     int branch = process.id;
-    for (const process_use* member : used.line_of(process)) {
+    for (const process_use* member : used.ancestry_of(process)) {
       family_load& load = loads[member->id];
       load.threads.push_back(busy);
       load.demand += demand;
@@ -43,14 +43,15 @@ std::map<int, family_load> family_loads(const usage& used) {
   return loads;
 }
 
-/// Threads that take turns, as under Python's lock, are not in each other's way.
+/// Also requires demand above the allowance, because threads that take turns, as under Python's
+/// GIL, do not compete for CPUs.
 bool is_crowded(const process_use& process, const family_load& load) {
   const int allowed = process.allowance.count;
   const bool leads = load.branches.size() > 1 || load.branches.count(process.id) != 0;
   return leads && load.all_threads() > allowed && load.demand > 1.1 * allowed;
 }
 
-/// The flags of `reins run`. Empty where they are in force already, or cannot help.
+/// The `reins run` flags to advise. Empty if they are already in force or cannot help.
 std::vector<std::string> flags_for(const process_use& process, const family_load& load) {
   const int allowed = process.allowance.count;
   int each = allowed;
@@ -58,7 +59,7 @@ std::vector<std::string> flags_for(const process_use& process, const family_load
   const auto within = [each](const std::optional<int>& count) {
     return count && *count <= std::max(each, 1);
   };
-  // The first source is the affinity. Where it is wider, a cap ends the throttling.
+  // The first source is the affinity. If it exceeds the allowance, --hard ends the throttling.
   const bool cap_helps = process.allowance.sources.front().cpus > allowed;
   if (cap_helps && (each == 0 || within(process.budget) || within(process.openmp_threads))) {
     return {"--threads", std::to_string(allowed), "--hard"};
@@ -67,8 +68,8 @@ std::vector<std::string> flags_for(const process_use& process, const family_load
   return {"--threads", std::to_string(std::max(each, 1))};
 }
 
-/// False for a login shell, a worker of Python's multiprocessing, and a process that has put a
-/// title such as "ray::Trainer" in the place of its words.
+/// Whether `command` can be run again. False for a login shell, a multiprocessing worker, and a
+/// process that replaced its arguments with a title such as "ray::Trainer".
 bool can_start_again(const std::vector<std::string>& command) {
   if (command.empty() || command[0].empty() || command[0][0] == '-') return false;
   const auto is_empty = [](const std::string& word) { return word.empty(); };
@@ -116,7 +117,7 @@ std::vector<crowding> find_crowding(const usage& used) {
   };
   std::vector<crowding> found;
   for (const process_use& process : used.processes) {
-    const std::vector<const process_use*> line = used.line_of(process);
+    const std::vector<const process_use*> line = used.ancestry_of(process);
     if (crowded(&process) && std::none_of(line.begin() + 1, line.end(), crowded)) {
       found.push_back(describe(process, loads.at(process.id)));
     }

@@ -1,4 +1,4 @@
-// Finds the jobs whose busy threads outnumber their allowance, and the way to start them again.
+// Finds jobs with more busy threads than CPUs, and the command that would limit them.
 #pragma once
 
 #include <string>
@@ -9,15 +9,15 @@
 namespace cli {
 
 struct crowding {
-  int process = 0;  ///< The nearest that all the busy threads descend from.
+  int process = 0;  ///< The nearest common ancestor of the busy threads.
   int busy_threads = 0;
   int allowed = 0;
   std::string message{};
-  /// A command. Empty where no limit from outside would help, or the job's own is not known.
+  /// The command to run instead. Empty if no limit would help, or the job's command is unknown.
   std::vector<std::string> fix{};
 };
 
-/// It reads nothing but `used`.
+/// A pure function of `used`.
 [[nodiscard]] std::vector<crowding> find_crowding(const usage& used);
 
 }  // namespace cli

@@ -15,7 +15,7 @@ namespace {
 
 using reins::detail::join;
 
-/// What becomes of a line that is wider than the window.
+/// How to show a line that is wider than the window.
 enum class overflow { cut, break_at_blanks, run_on };
 
 struct line {
@@ -26,7 +26,7 @@ struct line {
 
 struct section {
   std::vector<line> lines{};
-  const char* items = nullptr;  ///< What the rows are, if it is a table, which may be shortened.
+  const char* items = nullptr;  ///< For a table, which may be shortened: what its rows are.
 };
 
 std::string hundredths(double value) {
@@ -132,7 +132,7 @@ section gpu_table(const reading& now) {
   return table(rows, "GPUs");
 }
 
-/// By nvidia-smi's numbers, as in the table of GPUs, where those are known.
+/// The leased GPUs by nvidia-smi's indices where those are known, to match the table of GPUs.
 std::string leased_gpus(const reins::lease& held, const reins::gpu_list& list) {
   std::vector<std::string> names = held.gpus;
   for (std::string& name : names) {
@@ -202,7 +202,7 @@ std::vector<section> sections_of(const reading& now) {
 }
 
 std::string shown(const line& each, std::string_view text) {
-  return each.paint ? painted(text, *each.paint) : std::string{text};
+  return each.paint ? coloured(text, *each.paint) : std::string{text};
 }
 
 std::string text_of(const section& part) {
@@ -238,8 +238,8 @@ std::size_t height_of(const std::vector<section>& all, window_size window) {
   return rows;
 }
 
-/// Takes rows from the longest table until `excess` are gone. Each keeps its heading, one row and a
-/// count of the rest.
+/// Removes `excess` rows, from the longest tables first. Each table keeps its heading, one row and
+/// a count of the rest.
 void shorten(std::vector<section>& all, std::size_t excess) {
   constexpr std::size_t least = 3;
   std::vector<std::size_t> kept;
@@ -276,8 +276,8 @@ std::string as_frame(const reading& now, window_size window) {
   }
   const bool spaced = height_of(all, window) <= window.rows;
 
-  // Erasing after a full row would take its last character, so each is erased first. The rows of a
-  // command have no break between them, so that they are copied as one line.
+  // Each row is erased before it is drawn, because erasing after a full row would remove its last
+  // character. A command wraps without line breaks, so that it is copied as one line.
   std::string frame = "\033[H";
   std::size_t used = 0;
   const auto add = [&](const line& each) {

@@ -1,4 +1,4 @@
-// A reading, for people and for programs.
+// Formats a reading of `reins top`.
 #pragma once
 
 #include <cstddef>
@@ -13,14 +13,14 @@ struct window_size {
   std::size_t rows;
 };
 
-/// All of it. These end in a newline.
+/// The whole reading. Both results end in a newline.
 [[nodiscard]] std::string as_text(const reading& now);
 [[nodiscard]] std::string as_json(const reading& now);
 
-/// What is said of crowded jobs alone. Empty if there is none.
+/// Only the advice for crowded jobs. Empty if there is none.
 [[nodiscard]] std::string advice_text(const reading& now);
 
-/// As much as fits. Commands to copy run on to the next row, and other lines are cut.
+/// As much as fits the window. Commands wrap to the next row, and other lines are cut.
 [[nodiscard]] std::string as_frame(const reading& now, window_size window);
 
 }  // namespace cli

@@ -1,4 +1,4 @@
-// A reading for programs. A key, once released, keeps its name and meaning.
+// The JSON output of `reins top`. A released key keeps its name and meaning.
 
 #include <cmath>
 #include <cstddef>

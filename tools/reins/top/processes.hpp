@@ -1,4 +1,4 @@
-// What the system says of every process, at one moment.
+// Samples every process at one moment.
 #pragma once
 
 #include <chrono>
@@ -16,17 +16,17 @@ namespace cli {
 struct thread_sample {
   std::string name{};
   double ran = 0;
-  std::optional<double> waited{};  ///< For a CPU, where the kernel counts that.
+  std::optional<double> waited{};  ///< Time spent waiting for a CPU, if counted.
   bool runnable = false;
 };
 
 struct process_sample {
   int parent = 0;
-  std::int64_t started = 0;  ///< Tells it from an earlier process with the same id.
+  std::int64_t started = 0;  ///< Distinguishes processes that reuse an id.
   std::string name{};
-  bool ended = false;     ///< Its parent has yet to collect it.
-  double ran = 0;         ///< Threads that have ended among them.
-  double reaped_ran = 0;  ///< The children that it has collected, and theirs. Not on Windows.
+  bool ended = false;     ///< A zombie.
+  double ran = 0;         ///< Includes threads that have ended.
+  double reaped_ran = 0;  ///< CPU time of reaped descendants. Not on Windows.
   std::map<int, thread_sample> threads{};
   reins::detail::cpu_quotas cgroups{};
 };
@@ -36,7 +36,7 @@ struct machine_sample {
   std::map<int, process_sample> processes{};
   std::map<std::string, double> throttled{};  ///< Seconds, by the folder of each quota.
 
-  /// Null unless it is there and is the same process as `like`.
+  /// The process with this id, or null if it is gone or the id was reused since `like` was sampled.
   [[nodiscard]] const process_sample* find(int id, const process_sample& like) const {
     const auto found = processes.find(id);
     return found != processes.end() && found->second.started == like.started ? &found->second
@@ -44,12 +44,12 @@ struct machine_sample {
   }
 };
 
-/// Of `root` and its descendants, or else of all but the kernel's processes. This one is left out.
-/// A process that is in `previous` stays in the tree when its parent ends.
+/// Samples `root` and its descendants, or without `root` all user processes except this one. A
+/// process in `previous` stays in the tree after its parent ends.
 [[nodiscard]] machine_sample sample_machine(std::optional<int> root,
                                             const machine_sample& previous);
 
-/// The part of sample_machine that drops the processes outside the tree.
+/// Removes the processes outside the tree of `root`, for sample_machine.
 void keep_tree(int root, const machine_sample& previous, std::map<int, process_sample>& processes);
 
 /// The process that a process or thread id belongs to.
@@ -57,14 +57,15 @@ void keep_tree(int root, const machine_sample& previous, std::map<int, process_s
 
 [[nodiscard]] std::vector<std::string> command_of(int process);
 
-/// "NAME=value", with a null after each: on Linux as it started, and on Windows as they are now.
+/// Null-terminated "NAME=value" entries: the initial environment on Linux, and the current one on
+/// Windows.
 [[nodiscard]] reins::detail::file_contents variables_of(int process);
 
-/// A path of `process`, for this process to open. `path` is not empty.
+/// These turn a path as `process` sees it into one that this process can open. `path` is not empty.
 [[nodiscard]] std::string path_from_root_of(int process, const std::string& path);
 [[nodiscard]] std::string path_from_folder_of(int process, const std::string& path);
 
-/// For a job that `process` leads and that may run on `cpus`.
+/// The facts that decide the allowance of a job that `process` leads and that may run on `cpus`.
 [[nodiscard]] reins::detail::cpu_facts cpu_facts_of(int process, const process_sample& sample,
                                                     const reins::detail::cpu_set& cpus);
 

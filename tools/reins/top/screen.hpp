@@ -1,4 +1,4 @@
-// The terminal, for a view that is drawn again and again.
+// The terminal in full-screen mode, for the live view.
 #pragma once
 
 #include <chrono>
@@ -10,8 +10,9 @@
 
 namespace cli {
 
-/// Takes the terminal's second screen and its keys, and gives them back when it ends or the
-/// process is suspended. Make it before any thread starts: it takes over the signals.
+/// Switches to the alternate screen and reads single keys. The terminal is restored on destruction
+/// and while the process is suspended. Construct it before any thread starts, because it blocks
+/// signals.
 class screen {
  public:
   enum class event { timeout, redraw, quit };
@@ -26,7 +27,7 @@ class screen {
 
   [[nodiscard]] event wait_until(std::chrono::steady_clock::time_point deadline);
 
-  /// The signal that asked for the end, or 0.
+  /// The signal that ended the view, or 0.
   [[nodiscard]] int ending_signal() const { return ending_signal_; }
 
  private:
@@ -39,7 +40,7 @@ class screen {
   int ending_signal_ = 0;
 };
 
-/// Gives the signals back, and lets one that a `screen` took take its course.
+/// Unblocks the signals and raises `signal` again, with its default action.
 void resend(int signal);
 
 }  // namespace cli

@@ -22,11 +22,11 @@ thread_use use_of(int id, const thread_sample& start, const thread_sample& end, 
   const auto share = [seconds](double time) { return std::clamp(time / seconds, 0.0, 1.0); };
   thread_use use{id, end.name, share(end.ran - start.ran)};
   if (end.waited) {
-    // A wait is counted when it ends, so one that began earlier can pass the interval.
+    // The kernel counts a wait when it ends, so one that began earlier can exceed the interval.
     use.waiting = std::min(share(*end.waited - start.waited.value_or(0)), 1 - use.cores);
   }
   use.demand = use.cores + use.waiting.value_or(0);
-  // A thread that got no turn has no wait counted yet.
+  // A thread that was never scheduled has no wait counted yet.
   if (start.runnable && end.runnable && (!end.waited || use.cores == 0)) use.demand = 1;
   use.cpus = os::get_affinity(id).value_or(os::cpu_set{});
   return use;
@@ -44,8 +44,8 @@ process_use use_of(int id, const process_sample& start, const process_sample& en
   return use;
 }
 
-/// The time of a child passes to its parent when that collects it. What it had used by `start` is
-/// not of this interval.
+/// The CPU time that children used in this interval before they ended. A reaped child's whole time
+/// moves to its parent, so the part from before `start` is subtracted.
 double reaped_time(const machine_sample& start, const machine_sample& end) {
   std::map<int, double> gained;
   for (const auto& [id, now] : end.processes) {
@@ -54,14 +54,14 @@ double reaped_time(const machine_sample& start, const machine_sample& end) {
   }
   for (const auto& [id, gone] : start.processes) {
     if (end.find(id, gone) != nullptr) continue;
-    auto heir = start.processes.find(gone.parent);
-    for (std::size_t steps = 0; heir != start.processes.end() && steps < start.processes.size();
+    auto ancestor = start.processes.find(gone.parent);
+    for (std::size_t steps = 0; ancestor != start.processes.end() && steps < start.processes.size();
          ++steps) {
-      if (end.find(heir->first, heir->second) != nullptr) {
-        gained[heir->first] -= gone.ran + gone.reaped_ran;
+      if (end.find(ancestor->first, ancestor->second) != nullptr) {
+        gained[ancestor->first] -= gone.ran + gone.reaped_ran;
         break;
       }
-      heir = start.processes.find(heir->second.parent);
+      ancestor = start.processes.find(ancestor->second.parent);
     }
   }
   double total = 0;
@@ -90,7 +90,7 @@ std::map<int, os::cpu_set> family_cpus(const usage& all) {
     for (const thread_use& thread : process.threads) {
       for (const int cpu : thread.cpus.cpus()) own.add(cpu);
     }
-    for (const process_use* member : all.line_of(process)) {
+    for (const process_use* member : all.ancestry_of(process)) {
       for (const int cpu : own.cpus()) cpus[member->id].add(cpu);
     }
   }
@@ -110,9 +110,9 @@ const process_use* usage::find(int id) const {
   return found == processes.end() ? nullptr : &*found;
 }
 
-std::vector<const process_use*> usage::line_of(const process_use& process) const {
+std::vector<const process_use*> usage::ancestry_of(const process_use& process) const {
   std::vector<const process_use*> line{&process};
-  // The bound is for ids that were reused while they were read.
+  // The size check ends a cycle, which an id that was reused during sampling can cause.
   while (line.back()->id != root && line.size() <= processes.size()) {
     const process_use* parent = find(line.back()->parent);
     if (parent == nullptr && root) parent = find(*root);
@@ -125,11 +125,11 @@ std::vector<const process_use*> usage::line_of(const process_use& process) const
 usage usage_between(const machine_sample& start, const machine_sample& end,
                     std::optional<int> root) {
   usage used{std::chrono::duration<double>{end.time - start.time}.count(), 0, root};
-  const process_sample newborn;
+  const process_sample new_process;
   double ran = reaped_time(start, end);
   for (const auto& [id, now] : end.processes) {
     const process_sample* const found = start.find(id, now);
-    const process_sample& before = found != nullptr ? *found : newborn;
+    const process_sample& before = found != nullptr ? *found : new_process;
     const double own = std::max(now.ran - before.ran, 0.0);
     ran += own;
     if (now.ended || (!root && own < least_shown * used.seconds)) continue;

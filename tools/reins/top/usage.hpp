@@ -14,8 +14,8 @@ struct thread_use {
   int id = 0;
   std::string name{};
   double cores = 0;
-  std::optional<double> waiting{};  ///< The part of the time that it could have run, and did not.
-  double demand = 0;                ///< The part of the time that it ran or could have.
+  std::optional<double> waiting{};  ///< The share of time spent waiting for a CPU.
+  double demand = 0;                ///< The share of time running or waiting.
   reins::detail::cpu_set cpus{};
 
   [[nodiscard]] bool busy() const { return demand >= 0.1; }
@@ -28,18 +28,18 @@ struct process_use {
   std::vector<std::string> command{};
   double cores = 0;
   std::vector<thread_use> threads{};  ///< The busiest first.
-  /// Its affinity is that of all its threads and descendants together, since OpenMP and launchers
-  /// bind each to a part.
+  /// Based on the combined affinity of all threads and descendants, because OpenMP and launchers
+  /// bind each to a subset.
   reins::cpu_allowance allowance{};
   std::optional<int> budget{};          ///< REINS_THREADS, which `reins run` sets.
   std::optional<int> openmp_threads{};  ///< OMP_NUM_THREADS.
   std::string share_folder{};           ///< REINS_SHARE_DIR.
-  std::optional<double> throttled{};    ///< Seconds a second, summed over CPUs, under a quota.
+  std::optional<double> throttled{};    ///< Seconds per second, summed over CPUs.
 
   [[nodiscard]] int busy_threads() const;
 };
 
-/// Of two threads or two processes. In a tie the ids decide, so that rows keep their places.
+/// Orders threads or processes. Ties go by id, so that rows keep their places.
 template <class Use>
 [[nodiscard]] bool is_busier(const Use& one, const Use& other) {
   return one.cores != other.cores ? one.cores > other.cores : one.id < other.id;
@@ -47,15 +47,15 @@ template <class Use>
 
 struct usage {
   double seconds = 0;
-  double cores = 0;           ///< Children that ended in the interval among them.
-  std::optional<int> root{};  ///< No value where it is the machine's.
+  double cores = 0;           ///< Includes children that ended in the interval.
+  std::optional<int> root{};  ///< No value for the whole machine.
   std::vector<process_use>
-      processes{};  ///< The busiest first. Of the machine, only those that ran.
+      processes{};  ///< The busiest first. Without a root, only those that ran.
 
   [[nodiscard]] const process_use* find(int id) const;
 
-  /// `process` and its ancestors among `processes`, upwards. An orphan counts as the root's child.
-  [[nodiscard]] std::vector<const process_use*> line_of(const process_use& process) const;
+  /// `process` and then its ancestors among `processes`. An orphan counts as the root's child.
+  [[nodiscard]] std::vector<const process_use*> ancestry_of(const process_use& process) const;
 };
 
 [[nodiscard]] usage usage_between(const machine_sample& start, const machine_sample& end,

@@ -8,7 +8,7 @@
 namespace cli {
 namespace {
 
-/// On a thread that is left behind if NVML hangs.
+/// Lists the GPUs on a detached thread, because NVML can hang.
 std::future<reins::gpu_list> ask_nvml() {
   std::packaged_task<reins::gpu_list()> task{[] {
     // Starting NVML can take seconds, so it stays started between intervals.
@@ -49,7 +49,7 @@ std::optional<std::uint64_t> reading::bytes_on(const reins::gpu_info& gpu) const
 
 std::optional<std::uint64_t> reading::gpu_bytes_of(int process) const {
   return known_sum(gpus.gpus, [&](const reins::gpu_info& gpu) {
-    // Its instances list the same processes.
+    // A MIG GPU's instances list the same processes.
     return gpu.partitioned ? std::nullopt : bytes_on(gpu, process);
   });
 }
@@ -57,7 +57,7 @@ std::optional<std::uint64_t> reading::gpu_bytes_of(int process) const {
 watch::watch(std::optional<int> root)
     : root_(root), start_(sample_machine(root, {})), asked_(ask_nvml()) {}
 
-std::optional<reading> watch::lap(std::chrono::milliseconds patience) {
+std::optional<reading> watch::lap(std::chrono::milliseconds timeout) {
   machine_sample end = sample_machine(root_, start_);
   reading now{usage_between(start_, end, root_)};
   if (root_) {
@@ -74,7 +74,7 @@ std::optional<reading> watch::lap(std::chrono::milliseconds patience) {
 
   const bool asked_before = asked_.valid();
   if (!asked_before) asked_ = ask_nvml();
-  if (asked_.wait_for(patience) == std::future_status::ready) gpus_ = asked_.get();
+  if (asked_.wait_for(timeout) == std::future_status::ready) gpus_ = asked_.get();
   now.gpus = gpus_;
   if (asked_before && asked_.valid()) now.gpus.problem = "NVML has not answered yet";
   now.host_ids = reins::detail::has_host_process_ids();

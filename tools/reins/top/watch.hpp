@@ -18,20 +18,20 @@ namespace cli {
 
 struct reading {
   usage used{};
-  /// The root's, or else this process's own.
+  /// The root's allowance, or this process's if there is no root.
   reins::cpu_allowance allowance{};
   std::vector<crowding> crowded{};
-  /// In the folder that the root names, or else in the one that a job started here would use.
+  /// The leases in the root's REINS_SHARE_DIR, or else in the default folder.
   reins::lease_list leases{};
-  reins::gpu_list gpus{};  ///< While NVML is slow to answer, an earlier list or none.
-  bool host_ids = false;   ///< NVML names processes by the ids that they have here.
+  reins::gpu_list gpus{};  ///< An earlier list, or none, while NVML is slow.
+  bool host_ids = false;   ///< NVML's process ids are valid in this namespace.
 
-  /// What `process` holds on `gpu`. No value where that cannot be known.
+  /// The memory that `process` holds on `gpu`. No value if that cannot be known.
   [[nodiscard]] std::optional<std::uint64_t> bytes_on(const reins::gpu_info& gpu,
                                                       int process) const;
-  /// The same for all of `used.processes`.
+  /// The sum over `used.processes`.
   [[nodiscard]] std::optional<std::uint64_t> bytes_on(const reins::gpu_info& gpu) const;
-  /// The same on all GPUs.
+  /// The sum over all GPUs.
   [[nodiscard]] std::optional<std::uint64_t> gpu_bytes_of(int process) const;
 };
 
@@ -40,9 +40,9 @@ class watch {
   /// Starts the first interval, for `root` and its descendants or else for the machine.
   explicit watch(std::optional<int> root);
 
-  /// Ends an interval and starts the next. It waits for NVML for `patience` at most. No value once
-  /// the root has ended.
-  [[nodiscard]] std::optional<reading> lap(std::chrono::milliseconds patience);
+  /// Ends an interval and starts the next. Waits at most `timeout` for NVML. No value once the root
+  /// has ended.
+  [[nodiscard]] std::optional<reading> lap(std::chrono::milliseconds timeout);
 
  private:
   std::optional<int> root_;

@@ -16,23 +16,23 @@ using reins::detail::starts_with;
 using reins::detail::text_after;
 using reins::detail::version;
 
-/// When a framework looks in NVIDIA's wheels by itself, beside what its files tell the loader.
+/// Whether a framework searches NVIDIA's wheels itself, before or after the loader's own search.
 enum class wheel_search { never, last, first };
 
 /// What a framework's text files say, and how it loads its libraries.
 struct installation {
   reins::build_facts build{};
-  std::string early_library{};  ///< It is loaded before any of NVIDIA's wheels are searched.
+  std::string early_library{};  ///< Loaded before NVIDIA's wheels are searched.
   std::vector<std::string> libraries{};
   wheel_search wheels = wheel_search::never;
-  bool opens_cuda = false;  ///< The first library opens NVIDIA's by name as it runs.
+  bool opens_cuda = false;  ///< The first library calls dlopen on NVIDIA's.
 };
 
-bool holds(std::string_view text, std::string_view part) {
+bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
-/// Empty for None and False.
+/// The version that `source` assigns to `name`. Empty for None and False.
 std::string version_in_source(std::string_view source, std::string_view name) {
   const std::string value = value_in_source(source, name);
   if (!starts_with(value, "64_")) return version{value}.text();
@@ -50,20 +50,20 @@ installation read_pytorch(const interpreter&, const std::string& folder) {
   build.version = value_in_source(source, "__version__");
   if (build.version.empty()) build.version = wheel.version;
   build.cuda = version_in_source(source, "cuda");
-  // On Windows it has the DLLs itself, and NVIDIA's wheels are required only for Linux.
+  // The Windows wheel bundles the DLLs, and requires NVIDIA's wheels only on Linux.
   if (!reins::detail::on_windows) build.cudnn = wheel.least_required("nvidia-cudnn");
   const std::string maker = !version_in_source(source, "hip").empty()   ? "+rocm"
                             : !version_in_source(source, "xpu").empty() ? "+xpu"
                                                                         : "";
-  if (!holds(build.version, maker)) build.version += maker;
+  if (!contains(build.version, maker)) build.version += maker;
   if (maker.empty() && value_in_source(source, "cuda") == "None") build.cuda = "none";
 
   found.early_library = first_present(folder, {"lib/libtorch_global_deps.so"});
   found.libraries = {
       first_present(folder, {"lib/libtorch_python.so", "lib/libtorch.so", "lib/libcaffe2_gpu.so",
                              "lib/libATen.so", "lib/torch_cuda.dll"})};
-  // Releases that check what the early library has loaded go on to open their wheels by path.
-  const bool preloads = holds(text_of(folder + "/__init__.py"), "/proc/self/maps");
+  // Releases that read /proc/self/maps also preload NVIDIA's wheels by path.
+  const bool preloads = contains(text_of(folder + "/__init__.py"), "/proc/self/maps");
   found.wheels = preloads ? wheel_search::first : wheel_search::last;
   return found;
 }
@@ -80,7 +80,7 @@ installation read_tensorflow(const interpreter&, const std::string& package) {
       find_distribution(site, {"tensorflow_gpu", "tensorflow", "tensorflow_cpu", "tf_nightly",
                                "tf_nightly_gpu", "tf_nightly_cpu", "tensorflow_rocm"})
           .value_or(distribution{});
-  // Which of them is the most exact differs between releases.
+  // The version is recorded in up to three places. Which is most precise varies by release.
   const auto setting = [&](const std::string& key, const char* macro) {
     std::string best = version_in_source(info, key);
     for (const std::string& other :
@@ -115,7 +115,8 @@ installation read_paddle(const interpreter&, const std::string& folder) {
       find_distribution(folder_of(folder), {"paddlepaddle_gpu", "paddlepaddle"})
           .value_or(distribution{});
   installation found;
-  // Only the wheel's version has the suffix, such as post97, and early releases tell no more.
+  // Only the wheel's version has a suffix such as post97, which is all that early releases record
+  // about CUDA.
   found.build.version =
       wheel.version.empty() ? value_in_source(source, "full_version") : wheel.version;
   found.build.cuda = version_in_source(source, "cuda_version");
@@ -127,7 +128,7 @@ installation read_paddle(const interpreter&, const std::string& folder) {
   found.libraries = {first_present(
       folder, {"base/libpaddle.so", "fluid/libpaddle.so", "fluid/core_avx.so", "fluid/core.so",
                "base/libpaddle.pyd", "fluid/libpaddle.pyd", "fluid/core_avx.pyd"})};
-  // Without NVIDIA's wheels it searches folders of its own choice, for names with no version.
+  // Without NVIDIA's wheels, Paddle looks for unversioned library names in its own list of folders.
   found.opens_cuda = !wheel.least_required("nvidia-").empty();
   found.wheels = found.opens_cuda ? wheel_search::first : wheel_search::never;
   if (!found.opens_cuda) found.build.bundles_cuda = false;
@@ -162,9 +163,9 @@ installation read_jax(const interpreter& python, const std::string& folder) {
       if (wheel && build.cudnn.empty()) build.cudnn = wheel->least_required("nvidia-cudnn");
     }
     found.libraries = {first_present(plugin, {"xla_cuda_plugin.so"})};
-    const bool preloads = holds(text_of(plugin + "/__init__.py"), "_load_nvidia_libraries");
+    const bool preloads = contains(text_of(plugin + "/__init__.py"), "_load_nvidia_libraries");
     found.wheels = preloads ? wheel_search::first : wheel_search::never;
-  } else if (holds(build.version, "+cuda")) {  // "0.4.13+cuda12.cudnn89", or "0.1.69+cuda111"
+  } else if (contains(build.version, "+cuda")) {  // "0.4.13+cuda12.cudnn89", or "0.1.69+cuda111"
     const int tag = version{text_after(build.version, "+cuda")}[0];
     const int cudnn = version{text_after(build.version, ".cudnn")}[0];
     build.cuda = (tag < 100 ? version{tag} : version{tag / 10, tag % 10}).text();
@@ -189,13 +190,13 @@ installation read_onnxruntime(const interpreter&, const std::string& folder) {
   found.build.cuda = version_in_source(info, "cuda_version");
   found.libraries = {first_present(
       folder, {"capi/libonnxruntime_providers_cuda.so", "capi/onnxruntime_providers_cuda.dll"})};
-  // The wheels for the CPU and the GPU share a folder, and the one installed last counts.
+  // The CPU and GPU wheels install into the same folder, so the one installed last wins.
   const bool overwritten = value_in_source(info, "package_name") == "onnxruntime";
   if (found.build.cuda.empty() && (overwritten || (!wheel && found.libraries[0].empty()))) {
     found.build.cuda = "none";
   }
   if (wheel) found.build.cudnn = wheel->least_required("nvidia-cudnn");
-  found.wheels = holds(start, "def preload_dlls") ? wheel_search::first : wheel_search::never;
+  found.wheels = contains(start, "def preload_dlls") ? wheel_search::first : wheel_search::never;
   found.opens_cuda = true;
   return found;
 }
@@ -231,7 +232,7 @@ std::vector<std::string> nvidia_wheel_folders(const interpreter& python) {
   return folders;
 }
 
-/// The libraries that every framework uses, by the names that their releases give them.
+/// The sonames of the NVIDIA libraries that a framework opens at run time.
 std::vector<std::string> opened_libraries(const reins::build_facts& build) {
   const version target{build.cuda};
   const std::string first = target.first(1).text();
@@ -241,15 +242,15 @@ std::vector<std::string> opened_libraries(const reins::build_facts& build) {
   } else if (target.size() >= 2) {
     names = {"libcudart.so." + target.first(2).text()};
   }
-  // It brings in nvJitLink, which must be no older.
+  // cuSPARSE loads nvJitLink, which must be at least as new.
   if (target[0] == 12 && build.name != "onnxruntime") names.emplace_back("libcusparse.so.12");
   if (version{build.cudnn}) names.push_back("libcudnn.so." + version{build.cudnn}.first(1).text());
   return names;
 }
 
-/// Replays the import, with `preloaded` taken from NVIDIA's wheels.
-reins::detail::load_order replay(const interpreter& python, const installation& found,
-                                 const std::vector<std::string>& preloaded) {
+/// Simulates the loader during the import, with `preloaded` taken from NVIDIA's wheels.
+reins::detail::load_order simulate_import(const interpreter& python, const installation& found,
+                                          const std::vector<std::string>& preloaded) {
   reins::detail::load_order order{python.executable, found.wheels == wheel_search::never
                                                          ? std::vector<std::string>{}
                                                          : nvidia_wheel_folders(python)};
@@ -265,10 +266,10 @@ reins::detail::load_order replay(const interpreter& python, const installation& 
   return order;
 }
 
-/// What its libraries were compiled with. It sets those of `taken`.
+/// Returns what the framework was compiled with, and sets the snapshot's libraries.
 reins::build_facts read_shared_objects(const interpreter& python, const installation& found,
-                                       reins::snapshot& taken) {
-  reins::detail::load_order order = replay(python, found, {});
+                                       reins::snapshot& snapshot) {
+  reins::detail::load_order order = simulate_import(python, found, {});
   if (found.wheels == wheel_search::first) {
     // Only PyTorch opens nvJitLink itself. The others leave it to the loader.
     std::vector<std::string> needed;
@@ -276,9 +277,9 @@ reins::build_facts read_shared_objects(const interpreter& python, const installa
       if (found.build.name != "pytorch" && starts_with(each.name, "libnvJitLink")) continue;
       if (reins::detail::nvidia_library_named(each.name) != nullptr) needed.push_back(each.name);
     }
-    order = replay(python, found, needed);
+    order = simulate_import(python, found, needed);
   }
-  taken.libraries = reins::detail::nvidia_libraries_in(order.objects());
+  snapshot.libraries = reins::detail::nvidia_libraries_in(order.objects());
 
   reins::build_facts compiled;
   reins::detail::read_gpu_code(order.objects(), compiled);
@@ -286,7 +287,7 @@ reins::build_facts read_shared_objects(const interpreter& python, const installa
   return compiled;
 }
 
-/// Windows' loader is not replayed, so only the framework's own kernels are read.
+/// Windows' loader is not simulated, so only the framework's own GPU code is read.
 reins::build_facts read_dlls(const installation& found) {
   return found.libraries.empty() ? reins::build_facts{}
                                  : reins::detail::read_pe_build(found.libraries.back());
@@ -312,15 +313,16 @@ std::vector<std::string> installed_frameworks(const interpreter& python) {
   return names;
 }
 
-void read_framework(const interpreter& python, const std::string& name, reins::snapshot& taken) {
+void read_framework(const interpreter& python, const std::string& name, reins::snapshot& snapshot) {
   const auto is_named = [&](const framework& each) { return each.name == name; };
   const installation found = read_installation(
       python, *std::find_if(std::begin(frameworks), std::end(frameworks), is_named));
-  reins::build_facts& build = taken.build.emplace(found.build);
-  if (build.cuda == "none" || holds(build.version, "+rocm") || holds(build.version, "+xpu")) return;
+  reins::build_facts& build = snapshot.build.emplace(found.build);
+  if (build.cuda == "none" || contains(build.version, "+rocm") || contains(build.version, "+xpu"))
+    return;
 
   const reins::build_facts compiled =
-      reins::detail::on_windows ? read_dlls(found) : read_shared_objects(python, found, taken);
+      reins::detail::on_windows ? read_dlls(found) : read_shared_objects(python, found, snapshot);
   build.architectures = compiled.architectures;
   const version stated{build.cuda};
   if (!stated || (stated.size() == 1 && stated.matches(version{compiled.cuda}))) {

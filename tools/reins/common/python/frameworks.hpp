@@ -9,13 +9,13 @@
 
 namespace cli {
 
-/// What to ask an interpreter for.
+/// The import names of the known frameworks, for ask_interpreter.
 [[nodiscard]] std::vector<std::string> framework_packages();
 
-/// By their canonical names, with the builds for CUDA first.
+/// The canonical names of the installed frameworks, with CUDA builds first.
 [[nodiscard]] std::vector<std::string> installed_frameworks(const interpreter& python);
 
 /// Sets the build and its libraries. `name` is one of installed_frameworks(python).
-void read_framework(const interpreter& python, const std::string& name, reins::snapshot& taken);
+void read_framework(const interpreter& python, const std::string& name, reins::snapshot& snapshot);
 
 }  // namespace cli

@@ -6,7 +6,7 @@
 #include <reins/detail/os/platform.hpp>
 #include <string_view>
 
-#include "common/input.hpp"
+#include "common/errors.hpp"
 #include "os/capture.hpp"
 
 namespace cli {
@@ -14,7 +14,8 @@ namespace {
 
 using namespace std::string_view_literals;
 
-// For Python 2.7 and 3. The marks set the answer apart from whatever a site's start-up prints.
+// Runs on Python 2.7 and 3. The markers separate the answer from anything that start-up scripts
+// print.
 constexpr const char* script = R"(
 import sys
 sys.path[:] = [each for each in sys.path if each]

@@ -1,4 +1,4 @@
-// Asks a Python where its packages are. It imports none of them.
+// Asks a Python where its packages are, without importing them.
 #pragma once
 
 #include <chrono>
@@ -10,16 +10,16 @@
 
 namespace cli {
 
-/// Its paths have forward slashes, on Windows too.
+/// Paths use forward slashes, also on Windows.
 struct interpreter {
   std::string version{};  ///< "3.11.7"
   std::string executable{};
   std::vector<std::string> search_path{};         ///< sys.path, without the working folder.
-  std::map<std::string, std::string> packages{};  ///< The folder of each that it would import.
+  std::map<std::string, std::string> packages{};  ///< Each package's folder, by import name.
 };
 
-/// `python` is a program, a name on PATH or an environment's folder, of Python 2.7 or later. Throws
-/// bad_input if it does not run, is no Python or outlasts `deadline`. Call it before any thread
+/// `python` is a path, a name on PATH or a virtual environment's folder, for Python 2.7 or later.
+/// Throws bad_input if it fails, is not Python or exceeds `deadline`. Call this before any thread
 /// starts.
 [[nodiscard]] interpreter ask_interpreter(const std::string& python,
                                           const std::vector<std::string>& packages,

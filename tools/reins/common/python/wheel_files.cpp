@@ -24,7 +24,7 @@ std::string normal_name(std::string_view name) {
   return normal;
 }
 
-/// What `rest`, which follows a name on its line, assigns.
+/// The value that is assigned in `rest`, the part of a line after a name.
 std::string_view assigned(std::string_view rest) {
   const bool in_table = starts_with(rest, "'") || starts_with(rest, "\"");
   if (in_table) {

@@ -8,15 +8,15 @@
 
 namespace cli {
 
-/// Its first megabyte. Empty if it cannot be read.
+/// The file's first MiB, or empty if it cannot be read.
 [[nodiscard]] std::string text_of(const std::string& path);
 
-/// The first of `names` that is in `folder`, as a path. Empty if none is.
+/// The path of the first of `names` that exists in `folder`, or empty.
 [[nodiscard]] std::string first_present(const std::string& folder,
                                         std::initializer_list<const char*> names);
 
-/// The plain value that generated source gives `name`, without its quotes: in `name = 'a'`,
-/// `name: str = None`, `'name': 'a'`, `('name', True)` or `#define name "a"`. Empty if it has none.
+/// The value that generated source code assigns to `name`, without quotes, or empty. Understands
+/// `name = 'a'`, `name: str = None`, `'name': 'a'`, `('name', True)` and `#define name "a"`.
 [[nodiscard]] std::string value_in_source(std::string_view source, std::string_view name);
 
 struct distribution {
@@ -24,12 +24,12 @@ struct distribution {
   std::string version{};
   std::string metadata{};
 
-  /// The version that it pins, or the least that it takes, of the first requirement whose name
-  /// starts with `prefix`. Empty if there is none.
+  /// The pinned or minimum version of the first requirement whose name starts with `prefix`, or
+  /// empty.
   [[nodiscard]] std::string least_required(std::string_view prefix) const;
 };
 
-/// The first of `names` that is installed in `site`.
+/// The path of the first of `names` that exists in `folder`, or empty.
 [[nodiscard]] std::optional<distribution> find_distribution(
     const std::string& site, std::initializer_list<std::string_view> names);
 

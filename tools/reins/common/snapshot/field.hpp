@@ -1,22 +1,23 @@
-// Reads the values of a document from read_json, and names the one at fault.
+// Typed access to a document from read_json, with errors that name the key.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdlib>
+#include <nlohmann/json.hpp>
 #include <optional>
 #include <reins/detail/core/text.hpp>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "common/input.hpp"
+#include "common/errors.hpp"
 #include "common/typed_version.hpp"
 
 namespace cli {
 
-/// A place in the document, which may hold nothing. Each reading throws bad_input if it holds
-/// something else.
+/// A value in the document, which may be absent or null. Each accessor throws bad_input if the
+/// value has the wrong type.
 class field {
  public:
   field(const nlohmann::json* value, const std::string& file, std::string path)
@@ -44,7 +45,7 @@ class field {
     return all;
   }
 
-  /// A number is taken as it was written.
+  /// A string, or a number's characters as they were written.
   [[nodiscard]] std::optional<std::string> exact_text() const {
     constexpr std::size_t longest = 65536;
     if (!known()) return std::nullopt;
@@ -53,7 +54,7 @@ class field {
     return written();
   }
 
-  /// Without blanks round it. Empty if it is unknown.
+  /// The text, trimmed. Empty if the value is absent.
   [[nodiscard]] std::string text() const {
     return std::string{reins::detail::trim(exact_text().value_or(""))};
   }
@@ -95,7 +96,8 @@ class field {
     return read.text;
   }
 
-  /// The enumerator whose value is the word's place in `words`. The first if it is unknown.
+  /// The enumerator whose value is the word's index in `words`, or the first if the value is
+  /// absent.
   template <class Enum, class Words>
   [[nodiscard]] Enum one_of(const Words& words) const {
     const auto found =
@@ -120,7 +122,7 @@ class field {
     return !known() || (value_->is_string() && text().empty());
   }
 
-  /// Empty for what is neither a text nor a number.
+  /// Empty unless the value is a string or a number.
   [[nodiscard]] std::string written() const {
     if (value_->is_binary()) return {value_->get_binary().begin(), value_->get_binary().end()};
     return value_->is_string() ? value_->get<std::string>() : "";

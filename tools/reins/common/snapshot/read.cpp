@@ -4,8 +4,9 @@
 #include <utility>
 #include <vector>
 
-#include "common/input.hpp"
+#include "common/errors.hpp"
 #include "common/snapshot/field.hpp"
+#include "common/snapshot/json_file.hpp"
 
 namespace cli {
 namespace {
@@ -27,7 +28,7 @@ std::optional<reins::compute_capability> read_capability(const field& capability
   return read;
 }
 
-/// As NVML writes it. PyTorch prints a UUID with no prefix.
+/// Normalises a UUID to NVML's form. PyTorch prints one without the prefix.
 std::string read_uuid(const field& uuid) {
   const std::string text = uuid.word();
   if (text.rfind("mig-gpu-", 0) == 0) return "MIG-GPU-" + text.substr(8);
@@ -106,27 +107,27 @@ reins::snapshot read_snapshot(const std::string& file, keys wanted) {
   const field root{&document, file, ""};
   check_format(root["format"], file);
 
-  reins::snapshot taken;
-  taken.driver = read_driver(root["driver"], wanted);
-  taken.gpus_ordered = root["gpus_ordered"].flag().value_or(true);
-  if (root["gpus"].known()) taken.gpus = read_gpus(root["gpus"], taken.gpus_ordered);
+  reins::snapshot snapshot;
+  snapshot.driver = read_driver(root["driver"], wanted);
+  snapshot.gpus_ordered = root["gpus_ordered"].flag().value_or(true);
+  if (root["gpus"].known()) snapshot.gpus = read_gpus(root["gpus"], snapshot.gpus_ordered);
   if (const field variables = root["environment"]; variables.known()) {
-    taken.environment = {variables["CUDA_VISIBLE_DEVICES"].exact_text(),
-                         variables["CUDA_DEVICE_ORDER"].exact_text()};
+    snapshot.environment = {variables["CUDA_VISIBLE_DEVICES"].exact_text(),
+                            variables["CUDA_DEVICE_ORDER"].exact_text()};
   }
-  if (wanted == keys::of_gpus) return taken;
+  if (wanted == keys::of_gpus) return snapshot;
 
-  taken.os = root["os"].word();
-  taken.container = root["container"].flag();
-  taken.toolkit = root["toolkit"].version(version_kind::toolkit);
-  taken.cudnn = root["cudnn"].version(version_kind::cudnn);
-  taken.cudnn_headers = root["cudnn_headers"].version(version_kind::cudnn);
-  taken.python = root["python"].version(version_kind::release);
-  if (root["build"].known()) taken.build = read_build(root["build"]);
+  snapshot.os = root["os"].word();
+  snapshot.container = root["container"].flag();
+  snapshot.toolkit = root["toolkit"].version(version_kind::toolkit);
+  snapshot.cudnn = root["cudnn"].version(version_kind::cudnn);
+  snapshot.cudnn_headers = root["cudnn_headers"].version(version_kind::cudnn);
+  snapshot.python = root["python"].version(version_kind::release);
+  if (root["build"].known()) snapshot.build = read_build(root["build"]);
   for (const field& item : root["libraries"].items()) {
-    if (item.known()) taken.libraries.push_back(read_library(item));
+    if (item.known()) snapshot.libraries.push_back(read_library(item));
   }
-  return taken;
+  return snapshot;
 }
 
 }  // namespace cli

@@ -1,4 +1,4 @@
-// A snapshot as a file, in format 1.
+// Reads and writes snapshot format 1.
 #pragma once
 
 #include <array>
@@ -13,14 +13,14 @@ inline constexpr std::array start_words{"unknown", "returned", "hung", "crashed"
 
 enum class keys {
   all,
-  of_gpus,  ///< Those that `reins gpus` uses. It only shows versions, so they may be any text.
+  of_gpus,  ///< Only the keys that `reins gpus` uses, with versions unchecked.
 };
 
 /// `file` is a path, or "-" for standard input. Throws bad_input, which names the key at fault.
 [[nodiscard]] reins::snapshot read_snapshot(const std::string& file, keys wanted = keys::all);
 
-/// What is unknown is left out. A path keeps only the folders whose names are the same for
-/// everyone, so that it names no user or host. It ends in a newline.
-[[nodiscard]] std::string snapshot_json(const reins::snapshot& taken);
+/// The snapshot as JSON that ends in a newline. Unknown values are left out. Paths keep only
+/// well-known folder names, so that they identify no user or host.
+[[nodiscard]] std::string snapshot_json(const reins::snapshot& snapshot);
 
 }  // namespace cli

@@ -20,7 +20,7 @@ std::string variable_text(const char* name) {
   return reins::detail::get_variable(name).value_or("");
 }
 
-/// Whether it is a name that systems, toolkits or wheels give, with at most a version after it.
+/// Whether a folder has a standard system, toolkit or wheel name, with at most a version after it.
 bool is_common_folder(std::string_view written) {
   const std::string name = reins::detail::lower(written);
   for (const char* const user : {"USER", "LOGNAME", "USERNAME"}) {
@@ -35,7 +35,7 @@ bool is_common_folder(std::string_view written) {
          common.find(' ' + stem + ' ') != std::string_view::npos;
 }
 
-/// "/data/ann/env/lib/libcudnn.so.9" is "/.../lib/libcudnn.so.9".
+/// Turns "/data/me/env/lib/libcudnn.so.9" into "/.../lib/libcudnn.so.9".
 std::string public_path(const std::string& path) {
   const std::string home = variable_text("HOME") + '/';
   const bool at_home = home.size() > 2 && reins::detail::starts_with(path, home);
@@ -115,27 +115,27 @@ json library_json(const reins::library_facts& library) {
 
 }  // namespace
 
-std::string snapshot_json(const reins::snapshot& taken) {
+std::string snapshot_json(const reins::snapshot& snapshot) {
   json all = {{"format", 1}};
-  put(all, "os", taken.os);
-  put(all, "container", taken.container);
-  if (const json driver = driver_json(taken.driver); !driver.empty()) all["driver"] = driver;
-  if (taken.gpus) {
+  put(all, "os", snapshot.os);
+  put(all, "container", snapshot.container);
+  if (const json driver = driver_json(snapshot.driver); !driver.empty()) all["driver"] = driver;
+  if (snapshot.gpus) {
     all["gpus"] = json::array();
-    for (const reins::gpu_info& gpu : *taken.gpus) all["gpus"].push_back(saved_gpu(gpu));
-    if (!taken.gpus_ordered) all["gpus_ordered"] = false;
+    for (const reins::gpu_info& gpu : *snapshot.gpus) all["gpus"].push_back(saved_gpu(gpu));
+    if (!snapshot.gpus_ordered) all["gpus_ordered"] = false;
   }
-  put(all, "toolkit", taken.toolkit);
-  put(all, "cudnn", taken.cudnn);
-  put(all, "cudnn_headers", taken.cudnn_headers);
-  put(all, "python", taken.python);
-  if (taken.environment) {
+  put(all, "toolkit", snapshot.toolkit);
+  put(all, "cudnn", snapshot.cudnn);
+  put(all, "cudnn_headers", snapshot.cudnn_headers);
+  put(all, "python", snapshot.python);
+  if (snapshot.environment) {
     json& variables = all["environment"] = json::object();
-    put(variables, "CUDA_VISIBLE_DEVICES", taken.environment->mask);
-    put(variables, "CUDA_DEVICE_ORDER", taken.environment->order);
+    put(variables, "CUDA_VISIBLE_DEVICES", snapshot.environment->mask);
+    put(variables, "CUDA_DEVICE_ORDER", snapshot.environment->order);
   }
-  if (taken.build) all["build"] = build_json(*taken.build);
-  for (const reins::library_facts& library : taken.libraries) {
+  if (snapshot.build) all["build"] = build_json(*snapshot.build);
+  for (const reins::library_facts& library : snapshot.libraries) {
     all["libraries"].push_back(library_json(library));
   }
   return json_text(all);

@@ -16,7 +16,7 @@
 namespace cli {
 namespace {
 
-/// A program whose output, and errors, go to a pipe. Its process group ends with this object.
+/// A child whose output and errors go to a pipe. The destructor kills its process group.
 class child_program {
  public:
   explicit child_program(std::vector<std::string> words) {
@@ -38,7 +38,7 @@ class child_program {
   child_program(const child_program&) = delete;
   child_program& operator=(const child_program&) = delete;
 
-  /// One that is stuck in the kernel, as on a dead network disk, is left behind after a second.
+  /// Waits at most a second, because a child can be stuck in the kernel, as on a dead network disk.
   ~child_program() {
     ::close(pipe_);
     ::kill(-child_, SIGKILL);
@@ -73,7 +73,7 @@ class child_program {
     ::dup2(pipe, STDERR_FILENO);
     const int nothing = ::open("/dev/null", O_RDONLY);
     if (nothing >= 0) ::dup2(nothing, STDIN_FILENO);
-    ::execv(words[0], words.data());  // Unlike execvp, it never hands a file to a shell.
+    ::execv(words[0], words.data());  // Unlike execvp, never falls back to a shell.
     const char* const cause = std::strerror(errno);
     ::_exit(::write(STDERR_FILENO, cause, std::strlen(cause)) < 0 ? 126 : 127);
   }

@@ -13,11 +13,11 @@
 namespace cli {
 
 std::vector<std::string> start_up(int argc, char** argv) {
-  if (argc > 1 && argv[1] == run_command) shed_preloaded_runtimes(argv);
+  if (argc > 1 && argv[1] == run_command) restart_without_preloaded_runtimes(argv);
   return {argv + std::min(argc, 1), argv + argc};
 }
 
-void end_with(int status) { std::_Exit(status); }
+void exit_now(int status) { std::_Exit(status); }
 
 std::FILE* open_to_read(const std::string& path) { return std::fopen(path.c_str(), "rb"); }
 

@@ -30,9 +30,9 @@ bool has_runtime() {
 
 }  // namespace
 
-void shed_preloaded_runtimes(char** argv) {
+void restart_without_preloaded_runtimes(char** argv) {
   if (rename_variable(set_aside, preload) || !os::get_variable(preload) || !has_runtime()) return;
-  // GNU OpenMP binds before `main`.
+  // Undo the binding that GNU OpenMP applies before `main`.
   if (const auto cpus = os::inherited_affinity()) os::set_affinity(os::calling_thread, *cpus);
   rename_variable(preload, set_aside);
   ::execv("/proc/self/exe", argv);

@@ -1,11 +1,11 @@
-// Keeps the runtimes that LD_PRELOAD means for the program out of `reins run` itself.
+// Keeps runtimes in LD_PRELOAD, which are meant for the program, out of `reins run` itself.
 #pragma once
 
 namespace cli {
 
-/// A runtime that this process started would bind it to one core, and the program would inherit
-/// that. So where one is preloaded, this starts the process again without LD_PRELOAD. It returns
-/// with the variable as the user set it. Call it first, with the `argv` of `main`.
-void shed_preloaded_runtimes(char** argv);
+/// A preloaded runtime can bind this process to one core, and the program would inherit that. If
+/// one is loaded, this executes the process again without LD_PRELOAD, and the new process restores
+/// the variable. Call it first in `main`.
+void restart_without_preloaded_runtimes(char** argv);
 
 }  // namespace cli

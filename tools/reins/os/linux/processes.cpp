@@ -32,7 +32,7 @@ double in_seconds(std::chrono::nanoseconds time) {
 /// A line of /proc/PID/stat. The name may hold blanks, brackets and line breaks.
 class stat_line {
  public:
-  /// As proc(5) numbers them.
+  /// Field numbers from proc(5).
   enum field { parent = 4, flags = 9, own_time = 14, reaped_time = 16, threads = 20, started = 22 };
 
   explicit stat_line(const std::string& folder) : text_(os::read_file(folder + "/stat").text) {
@@ -55,7 +55,7 @@ class stat_line {
     return os::parse_integer(fields_[which - state_field]).value_or(0);
   }
 
-  /// In user mode, and in the kernel, which is the next field.
+  /// User time from field `which`, plus kernel time from the next field.
   [[nodiscard]] double seconds(std::size_t which) const {
     return static_cast<double>(number(which) + number(which + 1)) /
            static_cast<double>(::sysconf(_SC_CLK_TCK));
@@ -78,7 +78,7 @@ std::optional<process_sample> sample_process(int id, bool kernel_too) {
   sample.ended = stat.state() == 'Z' && stat.number(stat_line::threads) <= 1;
   sample.ran = stat.seconds(stat_line::own_time);
   sample.reaped_ran = stat.seconds(stat_line::reaped_time);
-  // The file counts in ticks, and the clock in nanoseconds.
+  // The process's CPU clock is more precise than the ticks in the stat file.
   if (clockid_t clock{}; ::clock_getcpuclockid(id, &clock) == 0) {
     if (const auto time = os::read_clock(clock)) sample.ran = in_seconds(*time);
   }
@@ -94,7 +94,8 @@ std::map<int, thread_sample> sample_threads(int process) {
     if (!stat || stat.state() == 'Z') continue;
     thread_sample& thread = threads[id];
     thread = {stat.name(), stat.seconds(stat_line::own_time), {}, stat.state() == 'R'};
-    // Nanoseconds run, nanoseconds waited, and turns. A kernel that does not count gives no turns.
+    // The fields are nanoseconds run, nanoseconds waited and time slices. The last is 0 if the
+    // kernel keeps no statistics.
     const std::string counts = os::read_file(folder + "/schedstat").text;
     const std::vector<std::string_view> words = os::split(counts, os::blanks);
     if (words.size() < 3 || words[2] == "0") continue;
@@ -104,7 +105,8 @@ std::map<int, thread_sample> sample_threads(int process) {
   return threads;
 }
 
-/// Another process's cgroup is named as this one sees it, so it lies under this one's mounts.
+/// /proc gives another process's cgroup as seen from this one, so it is looked up in this one's
+/// mounts.
 class quota_reader {
  public:
   const os::cpu_quotas& of(int process) {
@@ -113,7 +115,7 @@ class quota_reader {
     if (!added) return known->second;
     const os::cgroup_chain chain = os::locate_cgroup(known->first, mounts_, "cpu");
     os::cpu_quotas& found = known->second;
-    if (!chain.skipped.empty()) {  // The root that may stand in for it is not that process's.
+    if (!chain.skipped.empty()) {  // The fallback, this process's root cgroup, would be wrong.
       found.skipped = {"its cgroup cannot be seen from here"};
       return found;
     }
@@ -140,7 +142,7 @@ machine_sample sample_machine(std::optional<int> root, const machine_sample& pre
 
   quota_reader quotas;
   for (auto& [id, process] : now.processes) {
-    // Most of a server's thousands of threads are in processes that have not run.
+    // Skip processes that have not run, which hold most of a server's thousands of threads.
     const process_sample* const before = previous.find(id, process);
     const bool idle = before != nullptr && before->ran == process.ran;
     process.threads = idle && !root ? before->threads : sample_threads(id);

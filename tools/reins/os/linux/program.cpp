@@ -10,7 +10,7 @@
 #include <reins/detail/os/environment.hpp>
 #include <string_view>
 
-#include "common/input.hpp"
+#include "common/errors.hpp"
 
 namespace cli {
 namespace {

@@ -34,7 +34,7 @@ std::vector<std::string_view> folders_on_path() {
   return reins::detail::split(path != nullptr ? path : "", ":");
 }
 
-/// "python3.11" and the like, in the prefix's lib. Only `own` where the prefix has it.
+/// Names such as "python3.11" in the prefix's lib folder. Only `own`, if that exists there.
 std::vector<std::string> library_names(const fs::path& prefix, const std::string& own) {
   std::vector<std::string> names;
   if (own.find('.') != std::string::npos && file_exists(prefix / "lib" / own)) return {own};

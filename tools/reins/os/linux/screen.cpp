@@ -53,7 +53,7 @@ class screen::keys_and_signals {
   [[nodiscard]] int signals() const { return signals_; }
   [[nodiscard]] int keys() const { return saved_ ? STDIN_FILENO : -1; }
 
-  /// The signal that has come, if it asks for the end, or else 0.
+  /// Reads one signal. Returns it if it ends the view, and otherwise 0.
   int take_signal() {
     signalfd_siginfo taken{};
     if (::read(signals_, &taken, sizeof taken) < 0 || taken.ssi_signo == SIGWINCH) return 0;
@@ -66,7 +66,8 @@ class screen::keys_and_signals {
 
  private:
   void enter() {
-    // In the background this stops the process, which a signal must still be able to end.
+    // In a background job this call stops the process. It comes before the signals are blocked, so
+    // that they can still end it.
     ::tcdrain(STDIN_FILENO);
     const sigset_t taken = taken_signals();
     ::pthread_sigmask(SIG_BLOCK, &taken, nullptr);

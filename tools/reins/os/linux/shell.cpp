@@ -38,7 +38,7 @@ std::string as_shell_lines(const settings_change& change) {
     text += "export " + name + '=' + shell_word(value) + '\n';
   }
   for (const std::string& name : change.unset) text += "unset " + name + '\n';
-  // In a subshell $$ is the parent, so a child is asked whose it is.
+  // In a subshell, $$ is the outer shell. A child's $PPID is the subshell itself.
   if (change.cpus) {
     text += "sh -c 'taskset -cp " + change.cpus->text() + " \"$PPID\" >/dev/null' && :\n";
   }

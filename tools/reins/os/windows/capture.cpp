@@ -10,7 +10,7 @@
 namespace cli {
 namespace {
 
-/// CreatePipe's ends cannot be waited for, so it is polled.
+/// An anonymous pipe does not support waiting with a timeout, so this polls.
 std::optional<std::string> read_until(HANDLE pipe, std::string_view last,
                                       std::chrono::milliseconds deadline) {
   const auto end = std::chrono::steady_clock::now() + deadline;
@@ -53,7 +53,7 @@ std::optional<std::string> capture(std::vector<std::string> words, std::string_v
     ::AssignProcessToJobObject(job.get(), program.process.get());
     ::ResumeThread(program.thread.get());
     std::optional<std::string> text = read_until(pipe.get(), last, deadline);
-    ::TerminateProcess(program.process.get(), 1);  // The job may have refused it.
+    ::TerminateProcess(program.process.get(), 1);  // In case joining the job failed.
     return text;
   } catch (const cannot_execute& error) {
     return error.cause();

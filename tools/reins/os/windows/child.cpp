@@ -11,7 +11,7 @@ namespace {
 
 using job_limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION;
 
-/// Those of `job`, or with none of the job that this process is in.
+/// The limits of `job`, or if it is null, of the job that this process is in.
 job_limits limits_of(HANDLE job) {
   job_limits limits{};
   ::QueryInformationJobObject(job, JobObjectExtendedLimitInformation, &limits, sizeof limits,
@@ -41,7 +41,7 @@ std::string why_not_started(DWORD error) {
 }  // namespace
 
 owned_handle make_job() {
-  // A program can read the limits of its innermost job alone, so those on memory are repeated.
+  // A program can read only its innermost job's limits, so the outer memory limits are copied.
   job_limits limits = limits_of(nullptr);
   DWORD& flags = limits.BasicLimitInformation.LimitFlags;
   flags &= JOB_OBJECT_LIMIT_JOB_MEMORY | JOB_OBJECT_LIMIT_PROCESS_MEMORY;
@@ -58,7 +58,7 @@ void release_job(const owned_handle& job) {
 }
 
 void refuse_batch_file(const std::string& path) {
-  // As CreateProcessW gets it, which is without a name's last dots and blanks.
+  // Check the name as CreateProcessW sees it, without trailing dots and spaces.
   const std::string name = reins::detail::lower(narrow(native_path(path)));
   const std::string extension = name.substr(name.size() < 4 ? 0 : name.size() - 4);
   if (extension != ".bat" && extension != ".cmd") return;
@@ -71,7 +71,8 @@ suspended_program start_suspended(const std::string& path, std::wstring line,
                                   STARTUPINFOW streams) {
   namespace os = reins::detail;
   refuse_batch_file(path);
-  // Without the flag, Windows may put it in another processor group. With it, it has only one.
+  // Without this flag, Windows may start the program in another processor group. The flag also
+  // confines it to one group, so it is used only for a narrowed affinity.
   const std::optional<os::cpu_set> cpus = os::get_affinity(os::calling_thread);
   const DWORD placed = cpus && cpus->size() < os::online_cpus() ? INHERIT_PARENT_AFFINITY : 0;
   streams.cb = sizeof streams;

@@ -1,4 +1,4 @@
-// Starts a program with no shell, and makes the job object that ends it when this process ends.
+// Starts a program without a shell, in a job object that ends it when this process ends.
 #pragma once
 
 #include <string>
@@ -7,10 +7,10 @@
 
 namespace cli {
 
-/// Its processes end when its handle closes, however that comes. Null if it cannot be made.
+/// A job whose processes are killed when its handle closes. Null on failure.
 [[nodiscard]] owned_handle make_job();
 
-/// From now on they outlive the handle.
+/// Lets the job's processes outlive its handle.
 void release_job(const owned_handle& job);
 
 struct suspended_program {
@@ -21,7 +21,8 @@ struct suspended_program {
 /// Throws cannot_execute for a batch file, which Windows would hand to cmd.exe.
 void refuse_batch_file(const std::string& path);
 
-/// It inherits the variables, the CPUs and the handles that allow it. Throws cannot_execute.
+/// The program inherits the environment, the affinity and inheritable handles. Throws
+/// cannot_execute.
 [[nodiscard]] suspended_program start_suspended(const std::string& path, std::wstring line,
                                                 STARTUPINFOW streams);
 

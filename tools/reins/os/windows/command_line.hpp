@@ -1,4 +1,4 @@
-// A Windows program gets its arguments as one line. Microsoft's C runtime has the rules for it.
+// Splits and joins a Windows command line by the rules of Microsoft's C runtime.
 #pragma once
 
 #include <cstddef>
@@ -10,13 +10,13 @@ namespace cli {
 
 struct line_word {
   std::string text{};
-  std::size_t end = 0;  ///< In the line.
+  std::size_t end = 0;  ///< The offset after the word.
 };
 
 /// The program's name comes first.
 [[nodiscard]] std::vector<line_word> words_of_line(std::wstring_view line);
 
-/// The line that has these words. The first, which names the program, holds no quotation mark.
+/// Quotes and joins the words. The first is the program's name, and must hold no quotation mark.
 [[nodiscard]] std::wstring line_of_words(const std::vector<std::string>& words);
 
 }  // namespace cli

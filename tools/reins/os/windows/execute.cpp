@@ -1,4 +1,4 @@
-// Windows cannot replace a process, so this one stays, as a parent that keeps out of the way.
+// Windows has no exec, so this process stays as the program's parent and waits for it.
 
 #include <iostream>
 #include <reins/cpu/threads.hpp>
@@ -13,14 +13,15 @@
 namespace cli {
 namespace {
 
-/// The program shares the console, so it gets each event too, and decides.
+/// The program shares the console, so it receives each event itself.
 BOOL WINAPI leave_to_the_program(DWORD event) {
-  // For the others, Windows ends this process on return, and the program would have no time.
+  // For other events, returning ends this process and its job before the program can clean up.
   if (event != CTRL_C_EVENT && event != CTRL_BREAK_EVENT) ::Sleep(INFINITE);
   return TRUE;
 }
 
-/// The arguments stay as they were typed, since some programs, as cmd.exe, have rules of their own.
+/// Passes the arguments on as they were typed, because programs such as cmd.exe parse them
+/// differently.
 std::wstring line_for(const std::vector<std::string>& words) {
   const std::wstring_view own = ::GetCommandLineW();
   const std::vector<line_word> all = words_of_line(own);
@@ -40,7 +41,7 @@ STARTUPINFOW own_streams() {
   return given;
 }
 
-/// This process joins, so that the program is in the job from its first moment.
+/// This process joins the job itself, so that the program is in it from the start.
 owned_handle join_new_job() {
   namespace os = reins::detail;
   std::string obstacle = "one would hide the CPU limit of the job that it is in";
@@ -58,19 +59,21 @@ owned_handle join_new_job() {
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): on Linux they are changed
 void execute(const std::string& path, std::vector<std::string> words) {
-  // It must outlast an exception, or closing it would end this process before it has said why.
+  // Static, because closing the job during unwinding would kill this process before it reports the
+  // error.
   static const owned_handle job = join_new_job();
   const suspended_program program = start_suspended(path, line_for(words), own_streams());
-  // Until here, Ctrl-C ends both. A null handler, which ignores it, would be inherited.
+  // Until here, Ctrl-C ends both processes. A null handler would ignore it too, but the program
+  // would inherit that.
   ::SetConsoleCtrlHandler(leave_to_the_program, TRUE);
   ::ResumeThread(program.thread.get());
   ::WaitForSingleObject(program.process.get(), INFINITE);
 
   DWORD status = 1;
   ::GetExitCodeProcess(program.process.get(), &status);
-  // What the program has left running goes on, as it would without reins.
+  // Processes that the program left running continue, as they would without reins.
   if (job) release_job(job);
-  end_with(static_cast<int>(status));
+  exit_now(static_cast<int>(status));
 }
 
 }  // namespace cli

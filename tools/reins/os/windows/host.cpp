@@ -15,8 +15,8 @@
 namespace cli {
 namespace {
 
-/// Takes UTF-8, in whole characters. A console gets them whatever its code page, which the program
-/// under `reins run` shares. A file or a pipe gets the bytes.
+/// Takes UTF-8 in whole characters. A console gets UTF-16, so that its code page, which the program
+/// under `reins run` shares, need not change. A file or a pipe gets the bytes.
 class standard_stream : public std::streambuf {
  public:
   explicit standard_stream(DWORD which) : handle_(::GetStdHandle(which)) {}
@@ -43,7 +43,7 @@ class standard_stream : public std::streambuf {
   HANDLE handle_;
 };
 
-/// It has a value once the mode has been changed.
+/// The console's original mode, if it has been changed.
 std::optional<DWORD>& first_console_mode() {
   static std::optional<DWORD> mode;
   return mode;
@@ -51,7 +51,7 @@ std::optional<DWORD>& first_console_mode() {
 
 }  // namespace
 
-// The C runtime's argv has lost what the system's code page lacks.
+// argv is not used, because it loses characters outside the system's code page.
 std::vector<std::string> start_up(int /*argc*/, char** /*argv*/) {
   static standard_stream output{STD_OUTPUT_HANDLE};
   static standard_stream errors{STD_ERROR_HANDLE};
@@ -65,7 +65,7 @@ std::vector<std::string> start_up(int /*argc*/, char** /*argv*/) {
   return words;
 }
 
-void end_with(int status) {
+void exit_now(int status) {
   if (const std::optional<DWORD> mode = first_console_mode()) {
     ::SetConsoleMode(::GetStdHandle(STD_OUTPUT_HANDLE), *mode);
   }
@@ -88,7 +88,7 @@ bool output_is_terminal() {
   return ::SetConsoleMode(console, wanted) != 0;
 }
 
-// Windows has no wcwidth. No character of two bytes is wide.
+// Windows has no wcwidth. Characters of two bytes in UTF-8 are never wide.
 std::size_t cells_of(std::string_view character) { return character.size() == 2 ? 1 : 2; }
 
 }  // namespace cli

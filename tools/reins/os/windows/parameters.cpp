@@ -1,4 +1,4 @@
-// Another process's command line, variables and working folder, which lie in its own memory.
+// Reads another process's command line, environment and working folder from its memory.
 
 #include <cerrno>
 #include <cstddef>
@@ -27,7 +27,7 @@ struct parameters_record {
 static_assert(offsetof(parameters_record, line) ==
               offsetof(RTL_USER_PROCESS_PARAMETERS, CommandLine));
 
-/// All is empty for a process that has ended, or that this user may not read.
+/// Every value is empty for a process that has ended or that this user may not read.
 class process_parameters {
  public:
   explicit process_parameters(int id)
@@ -45,12 +45,13 @@ class process_parameters {
 
   [[nodiscard]] std::wstring line() const { return text(record_.line.Buffer, record_.line.Length); }
 
-  /// It ends in a backslash.
+  /// The working folder, with a trailing backslash.
   [[nodiscard]] std::wstring folder() const {
     return text(record_.folder.Buffer, record_.folder.Length);
   }
 
-  /// Two nulls end them. They are read a page at a time, since the next may not be there.
+  /// The block ends in two nulls. It is read a page at a time, because the next page may be
+  /// unmapped.
   [[nodiscard]] std::optional<std::wstring> variables() const {
     constexpr std::size_t page = 4096;
     constexpr std::size_t most = std::size_t{1} << 22U;

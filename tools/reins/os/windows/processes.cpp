@@ -1,5 +1,4 @@
-// The list of processes and threads. One call gives it whole, other users' too, with no right to
-// open them.
+// Lists processes and threads with one call, which needs no right to open other users' processes.
 
 #include "top/processes.hpp"
 
@@ -72,7 +71,7 @@ std::vector<char> read_process_list() {
   }
 }
 
-/// Threads have no names yet.
+/// Leaves the threads' names empty.
 std::map<int, process_sample> list_processes() {
   const std::vector<char> list = read_process_list();
   std::map<int, process_sample> processes;
@@ -96,13 +95,13 @@ std::map<int, process_sample> list_processes() {
     const auto parent = processes.find(process.parent);
     if (parent != processes.end() && parent->second.started > process.started) process.parent = 0;
   }
-  processes.erase(0);  // Its time is the CPUs' idle time.
+  processes.erase(0);  // The idle process.
   return processes;
 }
 
 /// Empty unless the program has named it.
 std::string name_of_thread(int id) {
-  // Windows has it from 10, release 1607.
+  // GetThreadDescription exists since Windows 10, release 1607.
   static const auto describe_thread =
       reinterpret_cast<HRESULT(WINAPI*)(HANDLE, wchar_t**)>(reinterpret_cast<void (*)()>(
           ::GetProcAddress(::GetModuleHandleW(L"kernelbase.dll"), "GetThreadDescription")));
@@ -132,7 +131,7 @@ machine_sample sample_machine(std::optional<int> root, const machine_sample& pre
   if (root) keep_tree(*root, previous, now.processes);
 
   for (auto& [id, process] : now.processes) {
-    // Of the machine, a process that has not run is not shown.
+    // The view of the whole machine omits processes that have not run.
     const process_sample* const before = previous.find(id, process);
     if (!root && before != nullptr && before->ran == process.ran) continue;
     for (auto& [thread, sample] : process.threads) sample.name = name_of_thread(thread);

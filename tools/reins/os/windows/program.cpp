@@ -7,7 +7,7 @@
 #include <reins/detail/os/environment.hpp>
 #include <reins/detail/os/file.hpp>
 
-#include "common/input.hpp"
+#include "common/errors.hpp"
 #include "os/windows/child.hpp"
 
 namespace cli {
@@ -23,7 +23,7 @@ std::string last_part(const std::string& path) {
   return path.substr(path.find_last_of(path_marks) + 1);
 }
 
-/// The Store's programs are links that cannot be opened, but do have attributes.
+/// Uses attributes, because Microsoft Store aliases are links that cannot be opened.
 bool is_file(const std::string& path) {
   const DWORD attributes = ::GetFileAttributesW(native_path(path).c_str());
   return attributes != INVALID_FILE_ATTRIBUTES && (attributes & FILE_ATTRIBUTE_DIRECTORY) == 0;
@@ -35,7 +35,7 @@ std::vector<std::string> places_for(const std::string& name) {
   if (is_path(name)) return {name};
   std::vector<std::string> paths;
   std::string folder;
-  bool inside = false;  // Quotation marks, in which a folder's name may hold a semicolon.
+  bool inside = false;  // Inside quotation marks, a semicolon is part of the name.
   for (const char letter : reins::detail::get_variable("PATH").value_or("") + ';') {
     if (letter == '"') {
       inside = !inside;
@@ -49,7 +49,7 @@ std::vector<std::string> places_for(const std::string& name) {
   return paths;
 }
 
-/// A file with no extension is no program: it is mostly the script for a POSIX shell beside one.
+/// A file with no extension is skipped: it is usually a POSIX shell script beside the real program.
 std::optional<std::string> with_extension(const std::string& path) {
   const std::string name = last_part(path);
   if (name.empty()) return std::nullopt;
@@ -64,7 +64,7 @@ std::optional<std::string> with_extension(const std::string& path) {
 
 std::string hint_for_missing(const std::string& name) {
   if (name.empty()) return ": its name is empty";
-  // A blank is common in a path.
+  // Spaces are common in paths.
   if (name.find_first_of(is_path(name) ? "|&<>" : " |&<>") != std::string::npos) {
     return ": no shell reads it, so give each word apart, or write cmd /c \"...\"";
   }
@@ -105,7 +105,7 @@ std::string program_name(const std::string& path) {
 }
 
 std::vector<std::string> interpreter_of(const std::string& path) {
-  // The launcher is followed by the line, and then by a small zip file with the script.
+  // pip's launcher is followed by the "#!" line, and then by a small zip file with the script.
   constexpr std::uint64_t most = 4096;
   const reins::detail::binary_file file{path};
   const std::string tail = file.read(file.size() - std::min(file.size(), most), most);

@@ -13,7 +13,7 @@ namespace {
 using reins::detail::get_variable;
 using reins::detail::trim;
 
-/// From pyvenv.cfg.
+/// The value of `key` in the text of pyvenv.cfg.
 std::string venv_setting(const std::string& settings, std::string_view key) {
   for (const std::string_view line : reins::detail::split(settings, "\r\n")) {
     const std::size_t sign = line.find('=');
@@ -22,7 +22,8 @@ std::string venv_setting(const std::string& settings, std::string_view key) {
   return {};
 }
 
-/// The user's own packages are kept by the release, which python311.dll and the like tell.
+/// The user's site folder is named for the Python version, which is read from a name such as
+/// python311.dll.
 std::optional<std::string> user_site(const std::string& base) {
   const std::optional<std::string> data = get_variable("APPDATA");
   if (!data || !get_variable("PYTHONNOUSERSITE").value_or("").empty()) return std::nullopt;
@@ -36,7 +37,8 @@ std::optional<std::string> user_site(const std::string& base) {
 
 }  // namespace
 
-// Neither a venv nor python.org's installer has python3.exe, so that is mostly the Store's advert.
+// python.exe comes first. Neither a venv nor python.org's installer has python3.exe, so that is
+// usually the Microsoft Store's placeholder.
 std::optional<std::string> python_on_path() {
   std::optional<std::string> found = executable_named("python.exe");
   return found ? found : executable_named("python3.exe");

@@ -10,7 +10,7 @@
 namespace cli {
 namespace {
 
-/// It is never closed, since a handler's thread may still be running.
+/// The event is never closed, because a handler's thread may still use it.
 HANDLE interrupted() {
   static HANDLE event = ::CreateEventW(nullptr, TRUE, FALSE, nullptr);
   return event;
@@ -20,7 +20,7 @@ BOOL WINAPI note_interruption(DWORD event) {
   return event == CTRL_C_EVENT || event == CTRL_BREAK_EVENT ? ::SetEvent(interrupted()) : FALSE;
 }
 
-/// No value for an event that asks for nothing.
+/// No value for an event that needs no action.
 std::optional<screen::event> take_event(HANDLE keys) {
   INPUT_RECORD record{};
   DWORD count = 0;
@@ -33,8 +33,8 @@ std::optional<screen::event> take_event(HANDLE keys) {
 
 }  // namespace
 
-// As Windows' own handler does.
-void resend(int /*signal*/) { end_with(static_cast<int>(CONTROL_C_EXIT)); }
+// Exits as Windows' default handler does.
+void resend(int /*signal*/) { exit_now(static_cast<int>(CONTROL_C_EXIT)); }
 
 class screen::keys_and_signals {
  public:
@@ -69,7 +69,7 @@ window_size screen::size() {
   if (::GetConsoleScreenBufferInfo(::GetStdHandle(STD_OUTPUT_HANDLE), &console) == 0) {
     return {80, 24};
   }
-  // Rows break at the buffer's width, which in the second screen is the window's.
+  // Rows wrap at the buffer's width, which on the alternate screen equals the window's.
   return {static_cast<std::size_t>(console.dwSize.X),
           static_cast<std::size_t>(console.srWindow.Bottom - console.srWindow.Top + 1)};
 }

@@ -12,7 +12,7 @@ namespace {
 
 bool is_printable_ascii(wchar_t letter) { return letter >= L' ' && letter <= L'~'; }
 
-/// In ASCII, since PowerShell reads a program's output in a code page that is seldom UTF-8.
+/// A string literal in ASCII, because PowerShell seldom reads a program's output as UTF-8.
 std::string ascii_literal(const std::string& text) {
   const std::wstring letters = wide(text);
   const bool plain = std::all_of(letters.begin(), letters.end(), is_printable_ascii);
@@ -32,12 +32,12 @@ std::string ascii_literal(const std::string& text) {
 
 std::string powershell_word(const std::string& word) {
   const std::string letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
-  // PowerShell cuts a word that starts with a dash at a dot or a colon.
+  // If a word starts with a dash, PowerShell splits it at a dot or a colon.
   if (!word.empty() &&
       word.find_first_not_of(word[0] == '-' ? letters : letters + ".:/\\") == std::string::npos) {
     return word;
   }
-  // It takes typographic quotation marks for plain ones.
+  // PowerShell treats typographic quotation marks as plain ones.
   const bool has_marks =
       wide(word).find_first_of(L"'\x2018\x2019\x201a\x201b") != std::wstring::npos;
   return has_marks || printable(word) != word ? ascii_literal(word) : '\'' + word + '\'';

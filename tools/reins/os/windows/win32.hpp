@@ -1,4 +1,4 @@
-// windows.h, and what the files here need with it.
+// windows.h, and helpers for the files in this folder.
 #pragma once
 
 #include <windows.h>
@@ -19,7 +19,7 @@ struct handle_closer {
 };
 using owned_handle = std::unique_ptr<void, handle_closer>;
 
-/// In the user's language. std::system_category would give it in the system's code page.
+/// The error's message in UTF-8. std::system_category would use the system's code page.
 [[nodiscard]] inline std::string error_text(DWORD error) {
   wchar_t text[512];
   const DWORD size = ::FormatMessageW(

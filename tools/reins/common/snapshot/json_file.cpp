@@ -1,17 +1,16 @@
-#include "common/input.hpp"
+#include "common/snapshot/json_file.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <cstddef>
-#include <cstdint>
 #include <cstdio>
 #include <cstring>
-#include <cwchar>
-#include <locale>
 #include <memory>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "common/errors.hpp"
 #include "os/host.hpp"
 
 namespace cli {
@@ -37,58 +36,24 @@ std::string read_bytes(const std::string& file) {
   return bytes;
 }
 
-/// `bytes` start with the byte-order mark of UTF-16 or UTF-32, which is left out.
+/// The code units of UTF-16 or UTF-32 text that starts with a byte-order mark, without the mark.
 template <class Unit>
-std::string from_units(const std::string& bytes, const std::string& file) {
-  constexpr std::size_t size = sizeof(Unit);
-  const bool low_first = bytes[0] == '\xff';
-  std::basic_string<Unit> units;
-  for (std::size_t at = size; at + size <= bytes.size(); at += size) {
-    std::uint32_t unit = 0;
-    for (std::size_t i = 0; i < size; ++i) {
-      unit = unit << 8U | static_cast<unsigned char>(bytes[at + (low_first ? size - 1 - i : i)]);
+std::basic_string<Unit> code_units(const std::string& bytes, const std::string& file) {
+  if (bytes.size() % sizeof(Unit) != 0) {
+    throw bad_input(file, "it starts as UTF-" + std::to_string(8 * sizeof(Unit)) +
+                              ", and is cut off inside a character");
+  }
+  std::basic_string<Unit> units(bytes.size() / sizeof(Unit), Unit{});
+  std::memcpy(units.data(), bytes.data(), bytes.size());
+  if (units[0] != 0xfeff) {  // It has the other byte order.
+    for (Unit& unit : units) {
+      std::reverse(reinterpret_cast<char*>(&unit), reinterpret_cast<char*>(&unit + 1));
     }
-    units.push_back(static_cast<Unit>(unit));
   }
-
-  std::string text(2 * bytes.size(), '\0');
-  std::mbstate_t state{};
-  const Unit* unread = nullptr;
-  char* end = nullptr;
-  std::use_facet<std::codecvt<Unit, char, std::mbstate_t>>(std::locale::classic())
-      .out(state, units.data(), units.data() + units.size(), unread, text.data(),
-           text.data() + text.size(), end);
-  const std::size_t taken = size * static_cast<std::size_t>(1 + (unread - units.data()));
-  if (taken != bytes.size()) {
-    throw bad_input(file, "it starts as UTF-" + std::to_string(8 * size) +
-                              ", but is not that from byte " + std::to_string(taken) +
-                              ": save it as UTF-8");
-  }
-  return {text.data(), end};
+  return units.substr(1);
 }
 
-/// PowerShell's `>` writes UTF-16.
-std::string to_utf8(std::string bytes, const std::string& file) {
-  using namespace std::string_view_literals;
-  const std::string_view two = std::string_view{bytes}.substr(0, 2);
-  const std::string_view four = std::string_view{bytes}.substr(0, 4);
-  const bool widest = four == "\xff\xfe\0\0"sv || four == "\0\0\xfe\xff"sv;
-  if (!widest && two != "\xff\xfe" && two != "\xfe\xff") return bytes;
-  return widest ? from_units<char32_t>(bytes, file) : from_units<char16_t>(bytes, file);
-}
-
-/// A snapshot that is copied from a report may bring Markdown's fence. Its lines are left empty, so
-/// that an error's line number is the file's.
-std::string without_fence(std::string text) {
-  constexpr std::string_view fence = "```";
-  const std::size_t first = text.find_first_not_of(" \t\r\n");
-  const std::size_t last = text.rfind(fence);
-  if (first == std::string::npos || text.find(fence) != first || last == first) return text;
-  text.erase(last, fence.size());
-  return text.erase(first, text.find('\n', first) - first);
-}
-
-/// Builds the document that read_json promises.
+/// Builds the document, keeping each number's characters and refusing a repeated key.
 class literal_reader : public nlohmann::json_sax<nlohmann::json> {
  public:
   explicit literal_reader(const std::string& file) : file_(file) {}
@@ -122,7 +87,7 @@ class literal_reader : public nlohmann::json_sax<nlohmann::json> {
 
   bool parse_error(std::size_t, const std::string&,
                    const nlohmann::json::exception& error) override {
-    // It starts with the library's own code, in brackets, and may quote a text of any length.
+    // The message starts with an error id in brackets, and may quote a string of any length.
     constexpr std::size_t longest = 300;
     const std::string message = error.what();
     throw bad_input(file_,
@@ -161,29 +126,46 @@ class literal_reader : public nlohmann::json_sax<nlohmann::json> {
 
   const std::string& file_;
   nlohmann::json root_;
-  std::vector<nlohmann::json*> open_;  ///< From the outermost to the one that is being filled.
+  std::vector<nlohmann::json*> open_;  ///< The open containers, outermost first.
   std::string key_;
   std::string outer_key_;
 };
 
-}  // namespace
-
-std::string excerpt(const std::string& text) {
-  constexpr std::size_t longest = 60;
-  return '"' + text.substr(0, longest) + (text.size() > longest ? "...\"" : "\"");
-}
-
-nlohmann::json read_json(const std::string& file) {
-  const std::string text = without_fence(to_utf8(read_bytes(file), file));
-  if (text.find_first_not_of(" \t\r\n") == std::string::npos) throw bad_input(file, "it is empty");
-  // The parser would take a zero byte for the end.
-  if (text.find('\0') != std::string::npos) {
+/// nlohmann::json decodes UTF-8, UTF-16 or UTF-32, according to the size of `Unit`.
+template <class Unit>
+nlohmann::json parse_text(std::basic_string<Unit> text, const std::string& file) {
+  using string = std::basic_string<Unit>;
+  const std::size_t first = text.find_first_not_of(string{' ', '\t', '\r', '\n'});
+  if (first == string::npos) throw bad_input(file, "it is empty");
+  // The parser would stop at a zero byte as if the file ended there.
+  if (text.find(Unit{}) != string::npos) {
     throw bad_input(file, "it has zero bytes, so it is not JSON in UTF-8: save it as UTF-8");
+  }
+  // Remove a Markdown fence. Its line breaks stay, so that errors have the file's line numbers.
+  const string fence{'`', '`', '`'};
+  if (const std::size_t last = text.rfind(fence); text.find(fence) == first && last != first) {
+    text.erase(last, fence.size());
+    text.erase(first, text.find(Unit{'\n'}, first) - first);
   }
   literal_reader reader{file};
   nlohmann::json::sax_parse(text, &reader, nlohmann::json::input_format_t::json, /*strict=*/true,
                             /*ignore_comments=*/true);
   return reader.take();
+}
+
+}  // namespace
+
+nlohmann::json read_json(const std::string& file) {
+  using namespace std::string_view_literals;
+  const std::string bytes = read_bytes(file);
+  const auto starts_with = [&](std::string_view mark) { return bytes.rfind(mark, 0) == 0; };
+  if (starts_with("\xff\xfe\0\0"sv) || starts_with("\0\0\xfe\xff"sv)) {
+    return parse_text(code_units<char32_t>(bytes, file), file);
+  }
+  if (starts_with("\xff\xfe") || starts_with("\xfe\xff")) {
+    return parse_text(code_units<char16_t>(bytes, file), file);
+  }
+  return parse_text(bytes.substr(starts_with("\xef\xbb\xbf") ? 3 : 0), file);
 }
 
 }  // namespace cli

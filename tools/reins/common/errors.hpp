@@ -1,7 +1,7 @@
-// Reads a JSON file as people save it.
+// The error for a user's mistake, and helpers for its message.
 #pragma once
 
-#include <nlohmann/json.hpp>
+#include <cstddef>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -20,19 +20,16 @@ class bad_input : public std::runtime_error {
   }
 };
 
-/// A message of the library, without its "reins: ".
+/// An error message from the library, without the prefix "reins: ".
 [[nodiscard]] inline std::string_view without_name(std::string_view message) {
   constexpr std::string_view name = "reins: ";
   return message.substr(message.rfind(name, 0) == 0 ? name.size() : 0);
 }
 
 /// The start of `text`, in quotes, for a message.
-[[nodiscard]] std::string excerpt(const std::string& text);
-
-/// `file` is a path, or "-" for standard input. It holds UTF-8, or UTF-16 or UTF-32 with a
-/// byte-order mark, and may have comments, or a Markdown fence round it. Each number comes back as
-/// a binary value that holds its characters, so that the version 460.80 keeps its zero. Throws
-/// bad_input, also past 16 MiB or 64 levels of nesting.
-[[nodiscard]] nlohmann::json read_json(const std::string& file);
+[[nodiscard]] inline std::string excerpt(const std::string& text) {
+  constexpr std::size_t longest = 60;
+  return '"' + text.substr(0, longest) + (text.size() > longest ? "...\"" : "\"");
+}
 
 }  // namespace cli
