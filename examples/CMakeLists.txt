@@ -32,7 +32,7 @@ target_compile_definitions(examples_common PRIVATE ${reins_data_root_definitions
 
 add_library(text_cnn_data STATIC
   text_cnn/columns.cpp text_cnn/corpus.cpp text_cnn/documents.cpp text_cnn/table.cpp
-  text_cnn/unicode.cpp)
+  text_cnn/encoding.cpp text_cnn/unicode.cpp)
 target_include_directories(text_cnn_data SYSTEM PRIVATE ${REINS_CSV_INCLUDE} ${REINS_UTF8PROC_INCLUDE})
 target_link_libraries(text_cnn_data
   PUBLIC examples_common PRIVATE ${REINS_CSV_LIBRARY} ${REINS_UTF8PROC_LIBRARY})

@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::string_view magic = "reins-checkpoint ";
 constexpr int format = 1;
+constexpr std::size_t longest_header = 128;
 
 }  // namespace
 
@@ -33,14 +34,15 @@ checkpoint read_checkpoint(const std::filesystem::path& file) {
     return std::runtime_error{file.string() + " " + reason +
                               ". Restore a copy, or start again with --overwrite."};
   };
-  const std::string bytes = read_file(file);
-  if (!magic.starts_with(std::string_view{bytes}.substr(0, magic.size()))) {
+  file_reader reader{file};
+  const std::string start = reader.read(longest_header);
+  if (!magic.starts_with(std::string_view{start}.substr(0, magic.size()))) {
     throw refusal("is not a checkpoint");
   }
-  const std::size_t header_end = bytes.find('\n');
+  const std::size_t header_end = start.find('\n');
   if (header_end == std::string::npos) throw refusal("is cut off inside its first line");
 
-  std::istringstream header{bytes.substr(magic.size(), header_end - magic.size())};
+  std::istringstream header{start.substr(magic.size(), header_end - magic.size())};
   int version = 0;
   std::size_t size = 0;
   std::string checksum;
@@ -52,11 +54,13 @@ checkpoint read_checkpoint(const std::filesystem::path& file) {
   }
   if (!header || version < 1) throw refusal("is corrupt: its first line is unreadable");
 
-  const std::string_view body = std::string_view{bytes}.substr(header_end + 1);
-  if (body.size() < size) {
-    throw refusal("is cut off: it holds " + std::to_string(body.size()) + " of " +
+  const std::uint64_t present = reader.size().value_or(start.size()) - header_end - 1;
+  if (present < size) {
+    throw refusal("is cut off: it holds " + std::to_string(present) + " of " +
                   std::to_string(size) + " bytes");
   }
+  if (present > size) throw refusal("is corrupt: it is longer than its first line says");
+  const std::string body = start.substr(header_end + 1) + reader.read(size);
   if (sha256(body) != checksum) throw refusal("is corrupt: its checksum does not match");
   try {
     auto root = nlohmann::json::from_msgpack(body);

@@ -5,10 +5,20 @@
 #include <span>
 #include <string_view>
 
-#include "common/shell.hpp"
-
 namespace examples {
 namespace {
+
+/// `word`, quoted if a POSIX shell would otherwise change it.
+std::string shell_word(std::string_view word) {
+  constexpr std::string_view plain =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:=+,";
+  if (!word.empty() && word.find_first_not_of(plain) == std::string_view::npos) {
+    return std::string{word};
+  }
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? std::string{"'\\''"} : std::string{c};
+  return quoted + "'";
+}
 
 std::string resume_command(std::span<char*> words) {
   std::string command;
@@ -47,14 +57,14 @@ void add_gpu_flags(CLI::App& app, gpu_options& gpu) {
         gpu.wanted = !gpu.visible->is_none();
       },
       "The GPUs to see, such as 1, GPU-b3, auto or none; training takes the first");
-  // Callbacks run in the order of these definitions, so this one finds the list.
+  // Callbacks run in the order of definition, so --gpus has been read when this one runs.
   auto* order = app.add_option_function<std::string>(
       "--gpu-order",
       [&](const std::string& name) {
         if (name == "cuda") return;
         gpu.visible = gpu.visible.value_or(reins::visible_gpus::all()).in_nvidia_smi_order();
       },
-      "Whose order the indices follow");
+      "The order that GPU indices refer to");
   list->type_name("LIST");
   order->check(CLI::IsMember({"cuda", "nvidia-smi"}))->default_str("cuda");
   app.get_option("--stock")->excludes(list, order);
@@ -65,7 +75,7 @@ void add_memory_flags(CLI::App& app, memory_options& memory) {
   auto* limit = app.add_option_function<std::string>(
       "--memory",
       [&](const std::string& text) { memory.limit = parse_memory_limit("--memory", text); },
-      "The most for tensors on the training device, such as 0.7, 70% or 8GiB");
+      "The memory limit for tensors on the training device, such as 0.7, 70% or 8GiB");
   limit->type_name("LIMIT");
   app.add_flag("--preallocate", memory.preallocate, "Take that much at once, not as it is needed")
       ->needs(limit);
@@ -88,9 +98,10 @@ void add_training_flags(CLI::App& app, common_options& options) {
   app.add_option("--device", options.device, "auto takes a GPU if there is one")
       ->check(CLI::IsMember({"auto", "cpu", "cuda"}));
   app.add_option("--seed", options.seed, "Fixes every random choice");
-  app.add_option("--epochs", options.epochs, "Passes over the data, in all")->check(positive());
-  app.add_option("--batch", options.batch, "Examples a step")->check(positive());
-  app.add_option("--learning-rate", options.learning_rate, "Adam's")->check(positive());
+  app.add_option("--epochs", options.epochs, "Total passes over the data")->check(positive());
+  app.add_option("--batch", options.batch, "Examples per step")->check(positive());
+  app.add_option("--learning-rate", options.learning_rate, "Adam's learning rate")
+      ->check(positive());
   app.option_defaults()->always_capture_default(false);
 }
 
@@ -113,8 +124,9 @@ void add_run_flags(CLI::App& app, common_options& options) {
 
 CLI::Validator number_from_zero(bool zero_too) {
   return {[zero_too](const std::string& text) -> std::string {
-            double value = 0;
-            const bool valid = CLI::detail::lexical_cast(text, value) && std::isfinite(value);
+            char* end = nullptr;
+            const double value = std::strtod(text.c_str(), &end);
+            const bool valid = !text.empty() && *end == '\0' && std::isfinite(value);
             if (valid && (zero_too ? value >= 0 : value > 0)) return {};
             return "'" + text + "' is not a number " + (zero_too ? "from zero up" : "above zero");
           },

@@ -1,4 +1,4 @@
-// Apart from dataset.cpp, so that a program which downloads nothing needs no library.
+// Separate from dataset.cpp, so that a program that downloads nothing need not link libcurl.
 #include <cstdlib>
 
 #include "common/dataset.hpp"

@@ -10,25 +10,26 @@ namespace examples {
 
 struct dataset {
   std::string name;  ///< Also the name of its folder.
-  std::string site;  ///< The publisher's URL, less the file's name.
+  std::string site;  ///< The publisher's URL, without the file's name.
   std::string file;  ///< What is downloaded.
   std::size_t size;
   std::string checksum;  ///< SHA-256.
-  /// What is kept of a .tar.gz. With none, the download itself is kept.
+  /// The files to extract from a .tar.gz. If empty, the download itself is kept.
   std::vector<std::filesystem::path> members;
 };
 
-/// Folders that hold one folder a dataset.
+/// Folders that hold one subfolder for each dataset.
 struct data_roots {
   std::vector<std::filesystem::path> searched;
   std::filesystem::path downloads;  ///< Searched last.
 };
 
-/// REINS_DATA_DIR, or else ../shared and data/ by the sources; then the system's packages.
+/// Searches REINS_DATA_DIR and then the system's packages. Without that variable, searches
+/// ../shared beside the sources first, and downloads into data/.
 [[nodiscard]] data_roots default_data_roots();
 
-/// The folder with the dataset's files. A `mirror` that is not empty replaces the publisher.
-/// If the download fails, nothing is kept and the error says what to put where.
+/// Returns the folder with the dataset's files. `mirror`, if not empty, replaces the publisher's
+/// URL. If the download fails, nothing is kept and the error says how to fetch the files by hand.
 [[nodiscard]] std::filesystem::path find_or_download(const dataset& wanted, const data_roots& roots,
                                                      const std::string& mirror);
 

@@ -9,7 +9,8 @@
 #include <iostream>
 #include <optional>
 #include <reins/adapters/libtorch.hpp>
-#include <reins/reins.hpp>
+#include <reins/gpu.hpp>
+#include <reins/versions.hpp>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -18,7 +19,8 @@
 
 namespace examples {
 
-/// Nothing is checked under --device cpu, and a GPU is required only where a flag asks for one.
+/// The compatibility check for these flags: none under --device cpu, and one that requires a GPU
+/// only if a flag asks for one.
 [[nodiscard]] inline std::optional<reins::require_compatible> gpu_check(
     const common_options& options) {
   if (options.device == "cpu") return std::nullopt;
@@ -26,9 +28,9 @@ namespace examples {
   return options.device == "cuda" || options.gpu.wanted ? check : check.or_cpu();
 }
 
-/// Completes "LibTorch finds no GPU".
+/// The rest of the message that starts "LibTorch finds no GPU".
 [[nodiscard]] inline std::string why_no_gpu() {
-  // at::hasCUDA() would not do: it is false on a CUDA build too, wherever no GPU works.
+  // Not at::hasCUDA(), which is also false for a CUDA build with no working GPU.
   if (!at::Context::hasCUDART()) {
     return ", because this build of it has no CUDA. Build on one that has";
   }
@@ -51,7 +53,7 @@ namespace examples {
                            ": LibTorch finds no GPU" + why_no_gpu() + ", or use --device cpu."};
 }
 
-/// Says where the driver finds a model's parameters and, on a GPU, whether that GPU is in use.
+/// Prints where the driver finds the parameters and, on a GPU, whether that GPU is really in use.
 inline void print_places(const std::vector<torch::Tensor>& parameters) {
   std::cout << "model: " << reins::libtorch::describe_places(parameters) << '\n';
   if (parameters.empty() || !parameters.front().is_cuda()) return;

@@ -7,20 +7,14 @@
 
 #include <array>
 #include <cerrno>
-#include <cstdio>
-#include <memory>
 #include <stdexcept>
 #include <system_error>
+#include <utility>
 
 namespace examples {
 namespace {
 
 namespace fs = std::filesystem;
-
-struct file_closer {
-  void operator()(std::FILE* stream) const { std::fclose(stream); }
-};
-using open_file = std::unique_ptr<std::FILE, file_closer>;
 
 [[noreturn]] void fail(int code, const std::string& action, const fs::path& file) {
   throw std::system_error{code, std::generic_category(), "cannot " + action + " " + file.string()};
@@ -37,21 +31,22 @@ int open_folder(const fs::path& folder) {
 
 }  // namespace
 
-std::string read_file(const fs::path& file) {
-  const open_file stream{std::fopen(file.c_str(), "rb")};
-  if (!stream) fail(errno, "read", file);
-  std::string bytes;
-  std::array<char, 1 << 16> block{};
-  while (const auto count = std::fread(block.data(), 1, block.size(), stream.get())) {
-    bytes.append(block.data(), count);
-  }
-  if (std::ferror(stream.get()) != 0) fail(errno, "read", file);
+file_reader::file_reader(fs::path file)
+    : file_{std::move(file)}, stream_{std::fopen(file_.c_str(), "rb")} {
+  if (!stream_) fail(errno, "read", file_);
+  if (fs::is_regular_file(file_)) size_ = fs::file_size(file_);
+}
+
+std::string file_reader::read(std::size_t count) {
+  std::string bytes(count, '\0');
+  bytes.resize(std::fread(bytes.data(), 1, count, stream_.get()));
+  if (std::ferror(stream_.get()) != 0) fail(errno, "read", file_);
   return bytes;
 }
 
 void replace_file(const fs::path& file, std::string_view bytes) {
   const fs::path partial = file.string() + ".partial";
-  const open_file stream{std::fopen(partial.c_str(), "wb")};
+  const file_handle stream{std::fopen(partial.c_str(), "wb")};
   if (!stream) fail(errno, "write", file);
   if (std::fwrite(bytes.data(), 1, bytes.size(), stream.get()) != bytes.size() ||
       std::fflush(stream.get()) != 0 || ::fsync(::fileno(stream.get())) != 0 ||
@@ -73,7 +68,7 @@ std::string sha256(std::string_view bytes) {
 
 folder_lock::folder_lock(const fs::path& folder, when_taken choice)
     : descriptor_{open_folder(folder)} {
-  // Any other failure means a file system without locks, which is no reason not to train.
+  // Other errors mean that the file system has no locks. Training then goes on unlocked.
   const int mode = choice == when_taken::wait ? LOCK_EX : LOCK_EX | LOCK_NB;
   if (::flock(descriptor_, mode) != 0 && errno == EWOULDBLOCK) {
     ::close(descriptor_);

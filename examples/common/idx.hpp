@@ -12,16 +12,17 @@ struct idx_images {
   std::int64_t height = 0;
   std::int64_t width = 0;
   std::vector<std::uint8_t> pixels;  ///< Image by image, row by row.
-  int channels = 1;                  ///< A pixel's, which lie side by side.
+  int channels = 1;                  ///< The channels of a pixel are adjacent.
 };
 
-/// The file is gzipped or not. Errors name the file and its fault.
+/// Reads grey images, gzipped or not. A file that promises more data than the machine has memory is
+/// refused unread. Errors name the file and its fault.
 [[nodiscard]] idx_images read_idx_images(const std::filesystem::path& file);
 
-/// The same, and also for colour: count x height x width x 3.
+/// Also accepts colour images: count x height x width x 3.
 [[nodiscard]] idx_images read_idx_grey_or_colour(const std::filesystem::path& file);
 
-/// The same for a file of one byte an image.
+/// Reads a file with one byte for each image.
 [[nodiscard]] std::vector<std::uint8_t> read_idx_labels(const std::filesystem::path& file);
 
 }  // namespace examples

@@ -1,4 +1,4 @@
-// The plumbing that needs LibTorch: the seed, errors, and tensors in checkpoints.
+// Helpers that need LibTorch: seeding, error messages, and tensors in checkpoints.
 #pragma once
 
 #include <torch/nn/module.h>
@@ -17,10 +17,10 @@
 
 namespace examples {
 
-/// Seeds every device for one step. The random state is then a function of the seed and the step,
-/// so a checkpoint needs no generator's private bytes, which differ by device and release.
+/// Seeds every device from the seed and the step. A checkpoint then need not store generator state,
+/// whose layout differs by device and release.
 inline void seed_step(std::uint32_t seed, std::int64_t step) {
-  constexpr std::uint64_t stride = 2654435761;  // 2^32 over the golden ratio: seeds lie far apart
+  constexpr std::uint64_t stride = 2654435761;  // 2^32 / the golden ratio, to spread the seeds
   torch::manual_seed(seed * stride + static_cast<std::uint64_t>(step) + 1);
 }
 
@@ -71,8 +71,8 @@ inline void unpack(const nlohmann::json& packed, torch::nn::Module& model) {
   }
 }
 
-/// A model with Adam's moments for it. torch::save would key the moments by memory address, in a
-/// layout that is LibTorch's to change; here they go by the parameter's name.
+/// A model and its Adam state, keyed by parameter name. torch::save would key the state by memory
+/// address, in a layout that LibTorch may change.
 [[nodiscard]] inline nlohmann::json pack(const torch::nn::Module& model,
                                          const torch::optim::Adam& optimizer) {
   auto moments = nlohmann::json::object();

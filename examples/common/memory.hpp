@@ -1,11 +1,12 @@
-// The memory flags as a policy, which depends on the device and so has a `limits` of its own.
+// Turns the memory flags into a policy. It depends on the device, so it goes in a second `limits`.
 #pragma once
 
 #include <c10/core/Device.h>
 
 #include <optional>
 #include <reins/adapters/libtorch.hpp>
-#include <reins/reins.hpp>
+#include <reins/limits.hpp>
+#include <reins/memory.hpp>
 #include <string>
 #include <variant>
 
@@ -29,7 +30,7 @@ namespace examples {
   return memory.preallocate ? cpu_memory{limit, reins::preallocate{}} : cpu_memory{limit};
 }
 
-/// As one report.
+/// The text of both reports, merged.
 [[nodiscard]] inline std::string both_reports(const reins::limits& one,
                                               const reins::limits& other) {
   reins::report both = one.report();

@@ -4,13 +4,14 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
-#include <reins/reins.hpp>
+#include <reins/cpu.hpp>
+#include <reins/gpu.hpp>
+#include <reins/memory.hpp>
 #include <string>
 #include <variant>
 
 namespace examples {
 
-/// What the user asks of reins for the CPUs.
 struct cpu_options {
   bool stock = false;
   reins::cpu_threads threads{};
@@ -23,7 +24,7 @@ struct gpu_options {
   bool wanted = false;  ///< --gpus asks for at least one.
 };
 
-/// For the tensors on the device that training takes.
+/// Limits for the tensors on the training device.
 struct memory_options {
   std::optional<reins::memory_limit> limit;
   bool preallocate = false;

@@ -13,7 +13,8 @@
 namespace examples {
 namespace {
 
-// The kernel counts other threads' CPU time in ticks, so a much shorter reading is mostly noise.
+// The kernel counts other threads' CPU time in ticks, so a much shorter period gives noisy
+// readings.
 constexpr std::chrono::milliseconds reading_period{250};
 constexpr double seconds_between_plain_lines = 5;
 constexpr std::int64_t bar_width = 12;

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
-#include <reins/reins.hpp>
+#include <reins/cpu.hpp>
 #include <string>
 
 namespace examples {
@@ -13,17 +13,17 @@ namespace examples {
 /// Redraws one line on a terminal, and prints a plain line every few seconds anywhere else.
 class progress {
  public:
-  /// With a `trace`, also writes there one line of JSON for each reading of the meter.
+  /// If `trace` is not empty, also writes a line of JSON to that file for each CPU reading.
   progress(std::int64_t first_step, std::int64_t steps_per_epoch, std::int64_t epochs,
            const std::filesystem::path& trace, int threads);
   progress(const progress&) = delete;
   progress& operator=(const progress&) = delete;
   ~progress();
 
-  /// `step` steps are done, and the last had this loss.
+  /// Records that `step` steps are done, and the loss of the last.
   void update(std::int64_t step, double loss);
 
-  /// Prints a line that stays.
+  /// Prints a line above the progress bar.
   void say(const std::string& line);
 
   /// Prints the steps, speed and cores since construction.

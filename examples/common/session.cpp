@@ -44,7 +44,8 @@ void session::resume() {
   };
   if (saved.program != options_.program) throw mismatch("by " + saved.program);
   if (saved.data != plan_.data) throw mismatch("for other data");
-  // Going by the saved settings lets a later release add a flag and still open this file.
+  // Only the saved settings are compared, so a later release can add a flag and still open this
+  // file.
   for (const auto& [flag, value] : saved.settings.items()) {
     const nlohmann::json& now = plan_.settings[flag];
     if (now != value) throw mismatch("with " + flag + " " + value.dump() + ", not " + now.dump());

@@ -15,10 +15,10 @@
 
 namespace examples {
 
-/// What a program tells its session.
+/// What a training run needs to know about the program.
 struct training_plan {
   std::string data;         ///< A checksum of the examples.
-  nlohmann::json settings;  ///< Its own flags that a resumed run must repeat, by name.
+  nlohmann::json settings;  ///< Flags that a resumed run must repeat, by name.
   std::int64_t steps_per_epoch;
   int threads;
   std::function<nlohmann::json()> save;
@@ -28,14 +28,15 @@ struct training_plan {
 /// Drives the loop `while (run.next()) { ...; run.finish_step(loss); }`.
 class session {
  public:
-  /// Takes the output folder, and under --resume restores the checkpoint. Throws, with the
-  /// checkpoint untouched, if it belongs to another run or would be lost without --overwrite.
+  /// Locks the output folder, and under --resume restores the checkpoint. Throws, and leaves the
+  /// checkpoint alone, if it belongs to a different run or neither --resume nor --overwrite is
+  /// given.
   session(const common_options& options, training_plan plan);
 
   /// Saves if a save is due. False once training is complete or has to stop.
   [[nodiscard]] bool next();
 
-  /// Counts a step. Throws if the loss is not finite, so that a ruined model is never saved.
+  /// Counts a step. Throws if the loss is not finite, so that a diverged model is never saved.
   void finish_step(double loss);
 
   [[nodiscard]] std::int64_t step() const { return step_; }
@@ -45,7 +46,7 @@ class session {
   [[nodiscard]] bool epoch_ended() const { return step_in_epoch() == 0; }
   [[nodiscard]] bool complete() const { return epoch() >= options_.epochs; }
 
-  /// 0, or as a shell would report the signal that stopped the run.
+  /// 0, or 128 plus the signal that stopped the run.
   [[nodiscard]] int exit_status() const;
 
   /// Prints a line above the progress bar.

@@ -9,8 +9,8 @@
 
 namespace examples {
 
-/// 0 to count - 1, shuffled. std::shuffle would differ between standard libraries, and with it
-/// the split that a checkpoint was trained on.
+/// 0 to count - 1, shuffled. std::shuffle differs between standard libraries, which would change
+/// the data split of a resumed checkpoint.
 [[nodiscard]] inline std::vector<std::size_t> random_order(std::size_t count,
                                                            std::mt19937& random) {
   std::vector<std::size_t> order(count);

@@ -13,8 +13,8 @@ static_assert(decltype(caught)::is_always_lock_free);
 }  // namespace
 
 void catch_stop_signals() {
-  // The handler stays in place: timeout(1) and schedulers signal a process and then its group,
-  // and the second signal must not cut the save short.
+  // The handler stays installed after the first signal. timeout(1) and schedulers signal a process
+  // and then its group, and the second signal must not interrupt the save.
   struct sigaction action{};
   action.sa_handler = [](int number) { caught = number; };
   action.sa_flags = SA_RESTART;

@@ -1,9 +1,9 @@
-// Turns Ctrl-C and SIGTERM into a request that the training loop can honour between steps.
+// Turns Ctrl-C and SIGTERM into a flag that the training loop checks between steps.
 #pragma once
 
 namespace examples {
 
-/// From now on the signals no longer end the process.
+/// After this call, the signals no longer end the process.
 void catch_stop_signals();
 
 /// The signal that was caught, or 0.

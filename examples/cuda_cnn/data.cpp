@@ -15,7 +15,7 @@ namespace fs = std::filesystem;
 
 constexpr std::int64_t longest_side = 4096;
 
-/// Empty if it is not there. Some archives unpack with a dot before "idx".
+/// The file's path, or empty if it is missing. Some archives have a dot before "idx".
 fs::path find_file(const fs::path& folder, const std::string& part, const std::string& format) {
   for (const char* const ending : {"", ".gz"}) {
     for (const char joint : {'-', '.'}) {

@@ -22,7 +22,8 @@ struct dataset {
   [[nodiscard]] std::size_t test() const { return labels.size() - training; }
 };
 
-/// With no folder, it looks for Fashion-MNIST where the other examples do. It downloads nothing.
+/// If `folder` is empty, looks for Fashion-MNIST where the other examples do, but never downloads
+/// it.
 [[nodiscard]] dataset load_dataset(std::filesystem::path folder);
 
 }  // namespace cuda_cnn

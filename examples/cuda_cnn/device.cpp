@@ -1,6 +1,6 @@
 #include "cuda_cnn/device.hpp"
 
-#include <reins/gpu/waits.hpp>
+#include <reins/gpu.hpp>
 #include <stdexcept>
 
 namespace cuda_cnn {
@@ -95,7 +95,7 @@ device::device() {
   make(cudnn_, "cudnnCreate", cudnnCreate);
   check(cudnnSetStream(cudnn(), compute()), "cudnnSetStream");
   make(blas_, "cublasCreate", cublasCreate);
-  // First, because setting the stream takes back any workspace that was given.
+  // Set the stream first, because doing so resets the workspace.
   check(cublasSetStream(blas_.get(), compute()), "cublasSetStream");
   check(cublasSetMathMode(blas_.get(), CUBLAS_TF32_TENSOR_OP_MATH), "cublasSetMathMode");
 }
@@ -104,7 +104,7 @@ void device::set_blas_workspace(void* memory, std::size_t bytes) {
   check(cublasSetWorkspace(blas_.get(), memory, bytes), "cublasSetWorkspace");
 }
 
-// cuBLAS reads by columns, and so sees each matrix transposed. It is asked for right' * left'.
+// cuBLAS is column-major and sees each matrix transposed, so this computes right' * left'.
 void device::multiply(matrix left, matrix right, float* product) {
   const auto operation = [](matrix of) { return of.flipped ? CUBLAS_OP_T : CUBLAS_OP_N; };
   const auto stride = [](matrix of) { return of.flipped ? of.rows : of.columns; };
@@ -121,7 +121,7 @@ void device::zero(void* memory, std::size_t bytes) const {
 }
 
 void device::copy(void* to, const void* from, std::size_t bytes) const {
-  // A copy to ordinary memory would wait inside the driver, where the wait policy has less say.
+  // Wait first. A copy to pageable memory would wait inside the driver, outside the wait policy.
   reins::wait_for_stream(compute());
   check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, compute()), "cudaMemcpyAsync");
   reins::wait_for_stream(compute());

@@ -1,4 +1,4 @@
-// Every call of the CUDA runtime, cuBLAS and cuDNN that is not reins' own. Each status is checked.
+// Wrappers for the CUDA runtime, cuBLAS and cuDNN calls of this program. Each checks its status.
 #pragma once
 
 #include <cublas_v2.h>
@@ -38,14 +38,14 @@ class event {
  public:
   event();
   void record(cudaStream_t stream);
-  /// Later work in `stream` waits for the latest record, if there is one. The host does not.
+  /// Makes later work in `stream` wait for the last record(), if any. The host does not wait.
   void hold_back(cudaStream_t stream) const;
 
  private:
   owned<cudaEvent_t, cudaEventDestroy> handle_;
 };
 
-/// The work that `record` queues in `stream`, to be queued again with one call.
+/// A CUDA graph of the work that `record` queues in `stream`.
 class graph {
  public:
   graph(cudaStream_t stream, const std::function<void()>& record);
@@ -69,7 +69,7 @@ class convolution_shape {
   owned<cudnnConvolutionDescriptor_t, cudnnDestroyConvolutionDescriptor> operation_;
 };
 
-/// Row by row in memory.
+/// Row-major.
 struct matrix {
   const float* data;
   int rows;
@@ -90,12 +90,13 @@ class device {
   [[nodiscard]] cudaStream_t feed() const { return feed_.get(); }
   [[nodiscard]] cudnnHandle_t cudnn() const { return cudnn_.get(); }
 
-  /// The size that NVIDIA recommends for this GPU. With less, cuBLAS leaves out some kernels.
+  /// The workspace size that NVIDIA recommends for this GPU. With less, cuBLAS cannot use some
+  /// kernels.
   [[nodiscard]] std::size_t blas_workspace_bytes() const { return blas_workspace_bytes_; }
   void set_blas_workspace(void* memory, std::size_t bytes);
   void multiply(matrix left, matrix right, float* product);
   void zero(void* memory, std::size_t bytes) const;
-  /// Between any two places. It waits for compute(), before and after.
+  /// Copies between any host or device memory. Waits for compute() before and after.
   void copy(void* to, const void* from, std::size_t bytes) const;
 
  private:

@@ -1,11 +1,12 @@
-// Makes batches on a second stream, while the first computes on earlier ones.
+// Prepares batches on a second stream, while the compute stream works on earlier ones.
 #pragma once
 
 #include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <reins/reins.hpp>
+#include <reins/gpu.hpp>
+#include <reins/memory.hpp>
 #include <vector>
 
 #include "cuda_cnn/device.hpp"
@@ -14,8 +15,8 @@
 
 namespace cuda_cnn {
 
-/// The images stay in pinned memory as bytes, and the gather kernel reads them from there. So the
-/// CPU copies no pixel, and the GPU holds only a few batches.
+/// The images stay in pinned memory as bytes, and the gather kernel reads them directly. The CPU
+/// therefore copies no pixels, and the GPU holds only a few batches.
 class feeder {
  public:
   /// How many steps the host may be ahead of the GPU.
@@ -51,8 +52,8 @@ class feeder {
     position_ = (position_ + 1) % depth;
     slot& free = slots_[position_];
 
-    // The host's only wait in a step: for the step that had this slot, and for the last gather,
-    // which reads the picks.
+    // The host's only wait in a step. It covers the step that last used this slot, and the previous
+    // gather, which still reads `picks_`.
     free.used.hold_back(gpu_.feed());
     reins::wait_for_stream(gpu_.feed());
 

@@ -1,4 +1,5 @@
-// No thread here waits for another, so the tests can run this file on the host, thread by thread.
+// No kernel synchronises its threads, so the tests can run this file on the host, one thread at a
+// time.
 
 #include <cmath>
 
@@ -23,8 +24,8 @@ __device__ int thread_index() { return static_cast<int>(blockIdx.x * block_size 
 
 // ---- Gather
 
-// A thread makes the same four pixels of several images. Its divisions then serve them all, and
-// their loads are in flight together.
+// Each thread produces the same four pixels of several images, so the index divisions are shared
+// and the loads overlap.
 constexpr int images_per_thread = 4;
 
 __device__ float4 four_pixels(const std::uint8_t* __restrict__ pixels, extent image, pick chosen,
@@ -36,7 +37,7 @@ __device__ float4 four_pixels(const std::uint8_t* __restrict__ pixels, extent im
   const auto width = static_cast<unsigned>(has_row ? image.width : 0);
   const int first = chosen.mirrored ? image.width - 1 - (x - chosen.right) : x - chosen.right;
   const int step = chosen.mirrored ? -1 : 1;
-  // It always loads something, because a branch would make each load wait for the one before.
+  // Loads unconditionally, because a branch would make each load wait for the previous one.
   const auto shade = [&](int signed_column) {
     const auto column = static_cast<unsigned>(signed_column);
     const auto byte = static_cast<float>(line[column < width ? column : 0]);
@@ -71,9 +72,9 @@ __global__ void gather_kernel(const std::uint8_t* __restrict__ pixels, extent im
 
 // ---- Bias, ReLU and pooling
 
-constexpr std::uint8_t no_winner = 255;  // ReLU let nothing through.
+constexpr std::uint8_t no_winner = 255;  // ReLU zeroed the whole window.
 
-/// The pixel at `corner` of the window behind the `pooled`th output pixel of the batch.
+/// The input pixel at `corner` of the pooling window for output pixel `pooled` of the batch.
 template <int Window>
 __device__ int window_pixel(int pooled, int width, int corner) {
   const int across = width / Window;
@@ -81,7 +82,7 @@ __device__ int window_pixel(int pooled, int width, int corner) {
          corner % Window;
 }
 
-// A NaN wins, so that a run which diverges shows it in its loss.
+// NaN counts as the maximum, so that divergence shows in the loss.
 __device__ void compete(float value, int corner, float& best, unsigned char& winner) {
   if (value > best || std::isnan(value)) {
     best = value;
@@ -89,7 +90,7 @@ __device__ void compete(float value, int corner, float& best, unsigned char& win
   }
 }
 
-/// A thread makes four channels of one output pixel.
+/// Each thread produces four channels of one output pixel.
 template <int Window>
 __global__ void activate_kernel(const float4* __restrict__ sums, int width, int groups, int threads,
                                 const float4* __restrict__ biases, float4* __restrict__ outputs,
@@ -112,7 +113,8 @@ __global__ void activate_kernel(const float4* __restrict__ sums, int width, int 
   winners[at] = winner;
 }
 
-/// A thread takes one channel of every `lanes`th output pixel, and so needs one atomic addition.
+/// Each thread handles one channel of every `lanes`th output pixel, so it needs only one atomic
+/// addition.
 template <int Window>
 __global__ void activate_backward_kernel(const float* __restrict__ output_gradients,
                                          const std::uint8_t* __restrict__ winners, int width,
@@ -138,7 +140,7 @@ __global__ void activate_backward_kernel(const float* __restrict__ output_gradie
 
 // ---- Loss
 
-/// A thread takes one example.
+/// Each thread handles one example.
 __global__ void softmax_loss_kernel(float* __restrict__ sums, int count, int classes,
                                     const float* __restrict__ biases,
                                     const std::uint8_t* __restrict__ labels, float* bias_gradients,
@@ -177,7 +179,7 @@ __global__ void softmax_loss_kernel(float* __restrict__ sums, int count, int cla
 constexpr double mean_decay = 0.9;
 constexpr double square_decay = 0.999;
 
-/// With the corrections for the averages' start at zero.
+/// Includes Adam's bias corrections.
 struct adam_scales {
   float rate;
   float root;
@@ -232,7 +234,7 @@ cudaError_t activate(cudaStream_t stream, const float* sums, volume shape, int w
 cudaError_t activate_backward(cudaStream_t stream, const float* output_gradients,
                               const std::uint8_t* winners, volume shape, int window,
                               float* sum_gradients, float* bias_gradients) {
-  constexpr int enough_threads = 1 << 17;  // To fill a large GPU. More only add atomic additions.
+  constexpr int enough_threads = 1 << 17;  // Fills a large GPU. More only adds atomics.
   const volume output = shape.pooled(window);
   const int pixels = output.count * output.height * output.width;
   const int most_lanes = (enough_threads + shape.channels - 1) / shape.channels;

@@ -11,10 +11,10 @@
 
 namespace cuda_cnn {
 
-/// Marks the places of a short last batch, which add nothing to a loss or a gradient.
+/// Marks the unused entries of a short last batch, which add nothing to a loss or a gradient.
 inline constexpr std::uint8_t no_label = 255;
 
-/// One place in a batch: an image, mirrored first and then moved.
+/// One entry of a batch: an image, which is mirrored first and then shifted.
 struct alignas(8) pick {
   std::uint32_t image = 0;
   std::uint8_t label = no_label;
@@ -24,32 +24,32 @@ struct alignas(8) pick {
 };
 
 struct tally {
-  float loss = 0;  ///< The sum.
+  float loss = 0;  ///< Summed over the examples.
   unsigned correct = 0;
 };
 
-/// Fashion-MNIST's, on a scale of 0 to 1.
+/// Fashion-MNIST's pixel statistics, on a scale of 0 to 1.
 inline constexpr float pixel_mean = 0.286F;
 inline constexpr float pixel_deviation = 0.353F;
 
-/// Gathers, augments and normalises bytes. What lies outside an image is black. The width of
-/// `batch` is a multiple of 4, and it has one channel.
+/// Gathers, augments and normalises images. Pixels outside an image are black. `batch` has one
+/// channel, and its width is a multiple of 4.
 [[nodiscard]] cudaError_t gather(cudaStream_t stream, const std::uint8_t* pixels, extent image,
                                  const pick* picks, volume batch, float* images,
                                  std::uint8_t* labels);
 
-/// Adds the bias, and takes ReLU and the maximum over squares of `window`, which is 1 or 2 and
-/// divides the sides. Channels are a multiple of 4. `winners` is for activate_backward.
+/// Adds the bias, applies ReLU and max-pools over `window`, which is 1 or 2 and divides both sides.
+/// Channels are a multiple of 4. `winners` records the maxima for activate_backward.
 [[nodiscard]] cudaError_t activate(cudaStream_t stream, const float* sums, volume shape, int window,
                                    const float* biases, float* outputs, std::uint8_t* winners);
 
-/// Writes the gradient of the sums, and adds to that of the biases.
+/// Writes the gradient of the sums, and accumulates the gradient of the biases.
 [[nodiscard]] cudaError_t activate_backward(cudaStream_t stream, const float* output_gradients,
                                             const std::uint8_t* winners, volume shape, int window,
                                             float* sum_gradients, float* bias_gradients);
 
-/// Softmax of sums plus biases, with cross-entropy. Replaces the sums by the gradient of the total
-/// loss over `count`, and adds to the biases' gradient and to `score`.
+/// Softmax and cross-entropy of sums plus biases. Replaces the sums with the gradient of the total
+/// loss divided by `count`, and accumulates the biases' gradient and `score`.
 [[nodiscard]] cudaError_t softmax_loss(cudaStream_t stream, float* sums, int count, int classes,
                                        const float* biases, const std::uint8_t* labels,
                                        float* bias_gradients, tally* score);

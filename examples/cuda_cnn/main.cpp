@@ -27,7 +27,7 @@ outcome train_and_test(const options& args, const dataset& data, trainer& run) {
     std::fprintf(log_of(args), "epoch %d/%d  loss %.4f  accuracy %.1f%%\n", epoch, args.epochs,
                  result.loss, 100 * (score.correct / images));
     std::fflush(log_of(args));
-    // The first epoch holds the warm-up, so it counts only if it is the only one.
+    // The first epoch includes the warm-up, so it is timed only if there is no other.
     if (epoch == 1 && args.epochs > 1) meter.lap();
   }
   const reins::cpu_usage usage = meter.read();
@@ -48,7 +48,7 @@ void train(const options& args, const dataset& data, const model& plan, device& 
   feeder batches{gpu, arena, pinned, data.pixels, data.image, plan.input()};
   network net{gpu, arena, plan, plan.initial_parameters(args.seed)};
   const std::string algorithms = net.tune(batches.current());
-  arena.trim();  // What only the slower algorithms' trials needed.
+  arena.trim();  // Frees the workspace that only the tuning needed.
 
   std::fprintf(log_of(args), "%s\n%sparameters: in %s\ntest kernel on GPU 0: %s\n",
                arena.report().text().c_str(), algorithms.c_str(),

@@ -19,7 +19,7 @@ struct layer {
   bool convolves = false;
   volume input;
   volume sums;              ///< Before the bias.
-  std::size_t weights = 0;  ///< Where they start: a row of fan_in() for each channel of the sums.
+  std::size_t weights = 0;  ///< Offset of the weights: fan_in() for each channel.
   std::size_t biases = 0;
 
   [[nodiscard]] int window() const { return convolves ? 2 : 1; }
@@ -73,7 +73,7 @@ class model {
   }
 
   std::array<layer, 4> layers;
-  std::size_t parameters = 0;  ///< With the gaps that align each array to 256 bytes.
+  std::size_t parameters = 0;  ///< Includes padding that aligns each array to 256 bytes.
 
  private:
   std::size_t place(std::size_t count) {

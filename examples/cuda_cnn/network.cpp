@@ -95,7 +95,7 @@ void network::differentiate(batch& input) {
                               shape.window(), each.sums.data(), gradients_.data() + shape.biases),
             "the kernel activate_backward");
     }
-    // The weights' gradient comes first, since the input's gradient then replaces the input.
+    // Compute the weights' gradient first, because the input's gradient overwrites the input.
     float* const x = input_of(i, input);
     float* const weights = parameters_.data() + shape.weights;
     float* const weight_gradients = gradients_.data() + shape.weights;

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <reins/adapters/cudnn.hpp>
-#include <reins/memory/buffer.hpp>
+#include <reins/memory.hpp>
 #include <string>
 #include <vector>
 
@@ -15,16 +15,16 @@
 
 namespace cuda_cnn {
 
-/// On the GPU.
+/// A batch in GPU memory.
 struct batch {
   reins::buffer<float> images;
   reins::buffer<std::uint8_t> labels;
 };
 
-/// All of its work is queued in the compute stream, and only take_score() waits.
+/// All work is queued in the compute stream. Only take_score() waits for it.
 class network {
  public:
-  /// Takes all its memory now, but for what tune() adds.
+  /// Allocates all buffers, except the workspace that tune() adds.
   template <class Arena>
   network(device& gpu, Arena& arena, const model& plan, const std::vector<float>& initial)
       : gpu_{gpu},
@@ -45,27 +45,27 @@ class network {
     start_from(initial);
   }
 
-  /// The least that the constructor needs from an arena.
+  /// The bytes that the constructor allocates from an arena.
   [[nodiscard]] static std::size_t bytes_needed(const device& gpu, const model& plan);
 
-  /// Chooses the convolutions' algorithms in what the arena has left, and returns a line on each.
-  /// It comes after every other allocation, and before the first step.
+  /// Chooses convolution algorithms that fit the arena's remaining memory, and returns a line for
+  /// each. Call it after every other allocation, and before the first step.
   std::string tune(batch& any);
 
-  /// Adds to the score.
+  /// Runs the forward pass, and accumulates the score.
   void evaluate(batch& input);
-  /// The same, and leaves the gradient of the mean loss in gradients().
+  /// Also runs the backward pass, and leaves the gradient of the mean loss in gradients().
   void differentiate(batch& input);
   void update(double rate);
 
-  /// What has been added since the last call.
+  /// The score accumulated since the last call.
   [[nodiscard]] tally take_score();
 
   [[nodiscard]] const reins::buffer<float>& parameters() const { return parameters_; }
   [[nodiscard]] const reins::buffer<float>& gradients() const { return gradients_; }
 
  private:
-  /// On the way back, the sums and the outputs are each replaced by their gradient.
+  /// The backward pass overwrites the sums and the outputs with their gradients.
   struct stage {
     layer shape;
     reins::buffer<float> sums;

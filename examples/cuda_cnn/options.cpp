@@ -1,4 +1,4 @@
-// getopt_long, and not CLI11, so that the program builds wherever CUDA does.
+// Uses getopt_long instead of CLI11, so that the program needs only the CUDA toolkit to build.
 #include "cuda_cnn/options.hpp"
 
 #include <getopt.h>
@@ -17,7 +17,7 @@ namespace {
 
 struct flag {
   const char* name;
-  const char* value;  ///< Empty if it takes none.
+  const char* value;  ///< Empty for a flag without a value.
   const char* help;
   std::function<void(const char*)> read;
 };
@@ -63,14 +63,14 @@ std::vector<flag> flags_of(options& args) {
        }},
       {"epochs", "N", "Passes over the data (default: 10)",
        [&](text n) { args.epochs = number(n, 1, plenty); }},
-      {"batch", "N", "Images a step (default: 256)",
+      {"batch", "N", "Images per step (default: 256)",
        [&](text n) { args.batch = number(n, 1, plenty); }},
       {"width", "N", "The first layer's channels, a multiple of 4 (default: 32)",
        [&](text n) {
          args.width = number(n, 4, 1024);
          if (args.width % 4 != 0) throw std::invalid_argument{"it must be a multiple of 4"};
        }},
-      {"learning-rate", "X", "Adam's, at its peak (default: 0.004)",
+      {"learning-rate", "X", "Adam's peak learning rate (default: 0.004)",
        [&](text x) { args.learning_rate = number(x, 1e-9, 1e9); }},
       {"shift", "N", "Move each training image by up to N pixels each way (default: 1)",
        [&](text n) { args.shift = number(n, 0, 100); }},
@@ -109,7 +109,7 @@ options parse_options(int argc, char** argv) {
   const std::vector<flag> flags = flags_of(args);
   std::vector<option> table;
   table.reserve(flags.size() + 2);
-  constexpr int first_code = 256;  // Past every letter.
+  constexpr int first_code = 256;  // Above the codes of short flags.
   for (const flag& each : flags) {
     table.push_back({each.name, *each.value != '\0' ? required_argument : no_argument, nullptr,
                      first_code + static_cast<int>(table.size())});
@@ -119,7 +119,7 @@ options parse_options(int argc, char** argv) {
 
   for (int code = 0; (code = getopt_long(argc, argv, "h", table.data(), nullptr)) != -1;) {
     if (code == 'h') print_help(flags);
-    if (code < first_code) refuse("");  // getopt_long has said why.
+    if (code < first_code) refuse("");  // getopt_long has printed the cause.
     const flag& given = flags[static_cast<std::size_t>(code - first_code)];
     try {
       given.read(optarg);

@@ -4,7 +4,9 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
-#include <reins/reins.hpp>
+#include <reins/cpu.hpp>
+#include <reins/gpu.hpp>
+#include <reins/memory.hpp>
 #include <variant>
 
 namespace cuda_cnn {

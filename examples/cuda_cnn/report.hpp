@@ -1,10 +1,11 @@
-// What the program says: of its setting, of a limit that is too small, and of its results.
+// The program's output: its settings, its results, and the error for a limit that is too small.
 #pragma once
 
 #include <cstddef>
 #include <cstdio>
 #include <reins/adapters/cudnn.hpp>
-#include <reins/reins.hpp>
+#include <reins/gpu.hpp>
+#include <reins/memory.hpp>
 #include <stdexcept>
 #include <string>
 
@@ -16,7 +17,7 @@
 namespace cuda_cnn {
 
 inline constexpr std::size_t mebibyte = std::size_t{1} << 20U;
-/// Kept back from the limit, for the code that cuDNN and cuBLAS load on first use.
+/// Reserved out of the limit, for the code that cuDNN and cuBLAS load on first use.
 inline constexpr std::size_t headroom = 256 * mebibyte;
 inline const reins::cuda_index first_gpu{0};
 

@@ -10,7 +10,7 @@ struct extent {
   int width = 0;
 };
 
-/// In this order in memory, so a pixel's channels are adjacent. It has under 2^31 elements.
+/// NHWC layout, so a pixel's channels are adjacent. It has fewer than 2^31 elements.
 struct volume {
   int count = 0;
   int height = 0;

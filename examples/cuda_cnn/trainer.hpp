@@ -22,7 +22,7 @@ class trainer {
   trainer(const options& args, const dataset& data, device& gpu, network& net, feeder& batches)
       : args_{args}, data_{data}, gpu_{gpu}, net_{net}, batches_{batches} {}
 
-  /// Leaves out the images that do not fill a batch, which differ from one epoch to the next.
+  /// Drops the images that do not fill the last batch. They differ in each epoch.
   [[nodiscard]] std::size_t images_per_epoch() const {
     return data_.training / batch_size_ * batch_size_;
   }
@@ -63,7 +63,7 @@ class trainer {
     return chosen;
   }
 
-  /// Rises for a tenth of the run, and falls to nearly nothing by its end.
+  /// The learning rate rises for the first tenth of the run, and then falls to nearly zero.
   [[nodiscard]] double learning_rate() const {
     const double done = (static_cast<double>(images_seen_) - args_.batch / 2.0) /
                         static_cast<double>(images_per_epoch()) / args_.epochs;

@@ -60,8 +60,8 @@ bool is_full(const table& source, const row& candidate) {
   return source.fits(candidate) && filled >= 2;
 }
 
-// A label comes again further down its column. A heading or a title does not, unless the whole
-// header is repeated.
+// A data row shares a cell, its label, with a later row. A heading or a title does not, unless the
+// whole header is repeated.
 bool looks_like_data(const table& source, std::size_t index) {
   const row& candidate = source.rows[index];
   const auto shares_a_cell = [&](const row& other) {
@@ -99,7 +99,8 @@ layout find_start(const table& source, const role& text, const role& label) {
       if (start.header == nullptr) return {nullptr, i, 0, 0};
       refuse_doubtful_header(*start.header);
     }
-    // Of the rows above the data, the header has the most known headings, or else comes last.
+    // Among the rows above the data, the header is the one with the most known headings, or the
+    // last in a tie.
     if (headings >= most_headings) start = {&candidate, i + 1, 0, 0};
     most_headings = std::max(most_headings, headings);
   }
@@ -146,7 +147,7 @@ class column_finder {
     return found.empty() ? std::nullopt : std::optional{only(wanted, found)};
   }
 
-  /// The column that looks the part, or the only one left.
+  /// The column whose cells suit the role, or else the only free column.
   [[nodiscard]] std::size_t inferred(const role& wanted, std::optional<std::size_t> taken) const {
     const auto is_free = [&](std::size_t i) { return i != taken && !cells_[i].empty(); };
     const column_list free = where(is_free);

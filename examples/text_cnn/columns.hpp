@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -9,13 +10,14 @@
 
 namespace text_cnn {
 
-/// What the user says of a file. Whatever is left empty is detected.
+/// The flags that describe a file. The separator, header and columns are detected if not given.
 struct file_format {
-  std::string encoding;
+  std::string encoding;  ///< Empty for UTF-8.
   std::optional<char> separator;
   std::optional<std::size_t> header_line;  ///< From 1, or 0 for no header.
   std::string text_column;                 ///< A name, or a number from 1.
   std::string label_column;
+  std::uint64_t max_bytes = std::uint64_t{256} << 20U;
 };
 
 struct layout {
@@ -28,7 +30,7 @@ struct layout {
   [[nodiscard]] std::string describe(std::size_t column) const;
 };
 
-/// Throws, naming the columns and the flag to use, where more than one reading is plausible.
+/// Throws an error that names the columns and the flag to use if the table is ambiguous.
 [[nodiscard]] layout find_layout(const table& source, const file_format& format);
 
 }  // namespace text_cnn

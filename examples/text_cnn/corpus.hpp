@@ -32,11 +32,11 @@ struct example {
 
 struct corpus {
   std::vector<std::string> classes;  ///< Sorted.
-  vocabulary known;                  ///< From the training part alone.
+  vocabulary known;                  ///< Built from the training examples only.
   std::vector<example> training;
   std::vector<example> validation;
   std::vector<example> test;
-  std::string checksum;  ///< Of the labels and words, so the same however the file was saved.
+  std::string checksum;  ///< Of the labels and words, whatever the file's format.
   std::string summary;   ///< The sizes of the classes and of the parts.
 };
 
@@ -50,7 +50,7 @@ struct corpus {
 
 using batch = std::vector<const example*>;
 
-/// One epoch: every example once, in a random order that puts texts of like length together.
+/// The batches of one epoch, in random order. Texts of similar length are batched together.
 [[nodiscard]] std::vector<batch> make_batches(const std::vector<example>& part, std::size_t size,
                                               std::mt19937 random);
 

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <span>
+#include <sstream>
 #include <stdexcept>
+#include <system_error>
 
 #include "common/dataset.hpp"
-#include "common/files.hpp"
+#include "text_cnn/encoding.hpp"
 #include "text_cnn/unicode.hpp"
 
 namespace text_cnn {
@@ -14,18 +17,31 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Reads `file` and calls `parse` on its bytes, adding the file's name to any complaint.
-template <class Parse>
-auto parse_file(const fs::path& file, Parse parse) {
-  const std::string bytes = examples::read_file(file);
-  try {
-    return parse(bytes);
-  } catch (const std::runtime_error& error) {
-    throw std::runtime_error{file.string() + ": " + error.what()};
-  }
+/// Calls `read`, and adds the file's name to any error about its contents.
+template <class Read>
+auto naming_file(const fs::path& file, Read read) try {
+  return read();
+} catch (const std::system_error&) {
+  throw;  // These name the file already.
+} catch (const std::runtime_error& error) {
+  throw std::runtime_error{file.string() + ": " + error.what()};
 }
 
-collection read_movie_review(const fs::path& folder, const std::string& encoding) {
+std::string text_of(const fs::path& file, const file_format& format) {
+  return read_text(file, format.encoding.empty() ? "UTF-8" : format.encoding, format.max_bytes);
+}
+
+/// Movie Review is published in Windows-1252, and many copies of it have been converted to UTF-8.
+std::string movie_review_text(const fs::path& file, const file_format& format,
+                              collection& read) try {
+  return text_of(file, format);
+} catch (const encoding_error&) {
+  if (!format.encoding.empty()) throw;
+  read.notes.push_back(file.filename().string() + " is read as Windows-1252, as it was published");
+  return read_text(file, "WINDOWS-1252", format.max_bytes);
+}
+
+collection read_movie_review(const fs::path& folder, const file_format& format) {
   collection read{{}, {"reading Movie Review from " + folder.string()}};
   for (const std::string label : {"neg", "pos"}) {
     const fs::path file = folder / ("rt-polarity." + label);
@@ -33,28 +49,34 @@ collection read_movie_review(const fs::path& folder, const std::string& encoding
       throw std::runtime_error{folder.string() + " has no " + file.filename().string() +
                                ". --data takes Movie Review's folder, or a CSV or TSV file."};
     }
-    parse_file(file, [&](const std::string& bytes) {
-      const std::string text = decode(bytes, encoding);
-      if (trim(text).empty()) throw std::runtime_error{"it is empty."};
-      for (const std::string_view line : split_lines(text)) {
-        document sentence{label, split_words(line)};
-        if (!sentence.words.empty()) read.documents.push_back(std::move(sentence));
-      }
-    });
+    const std::string text =
+        naming_file(file, [&] { return movie_review_text(file, format, read); });
+    if (trim(text).empty()) throw std::runtime_error{file.string() + ": it is empty."};
+    for (const std::string_view line : split_lines(text)) {
+      document sentence{label, split_words(line)};
+      if (!sentence.words.empty()) read.documents.push_back(std::move(sentence));
+    }
   }
   return read;
 }
 
+/// Such as "lines 7 to 22".
+std::string lines_of(const row& each) {
+  return "lines " + std::to_string(each.line) + " to " + std::to_string(each.last_line);
+}
+
 void require_fit(const table& source, const row& candidate) {
-  const std::string line = "line " + std::to_string(candidate.line);
+  if (source.fits(candidate)) return;
+  std::string line = "line " + std::to_string(candidate.line);
   if (candidate.open_quote) {
     throw std::runtime_error{line + " opens a quote that is not closed. Is the file cut off?"};
   }
-  if (!source.fits(candidate)) {
-    throw std::runtime_error{line + " does not have the " + std::to_string(source.width) +
-                             " cells of the other rows. Complete or remove it, and quote any text "
-                             "that holds the separator."};
+  if (candidate.last_line > candidate.line) {
+    line = "a quoted field spans " + lines_of(candidate) + ", and its row";
   }
+  throw std::runtime_error{line + " does not have the " + std::to_string(source.width) +
+                           " cells of the other rows. Complete or remove it, and quote any text "
+                           "that holds the separator."};
 }
 
 /// Adds a note that lists the first few items, if there are any.
@@ -66,7 +88,7 @@ void note(collection& read, std::string text, const std::vector<std::string>& it
   read.notes.push_back(std::move(text));
 }
 
-/// The same for Pos, pos and "pos.", and for 1 and 1.0.
+/// Gives Pos, pos and "pos." one key, and 1 and 1.0 another.
 std::string class_key(const std::string& label) {
   std::string key = fold(label);
   const std::size_t last = key.find_last_not_of('0');
@@ -105,10 +127,38 @@ std::string describe(const table& source, const layout& columns) {
          columns.describe(columns.label);
 }
 
-}  // namespace
+/// Whether a cell has a line with a separator and a label in it, as a whole row would.
+bool holds_a_row(const std::string& cell, char separator, const std::set<std::string>& labels) {
+  for (const std::string_view line : split_lines(cell)) {
+    if (line.find(separator) == std::string_view::npos) continue;
+    std::istringstream parts{std::string{line}};
+    for (std::string part; std::getline(parts, part, separator);) {
+      if (labels.contains(std::string{trim(part)})) return true;
+    }
+  }
+  return false;
+}
 
-collection parse_documents(std::string_view bytes, const file_format& format) {
-  const table source = parse_table(decode(bytes, format.encoding), format.separator);
+/// Two stray quotation marks turn the rows between them into one valid field, so every field with
+/// line breaks is reported. Those that seem to hold rows get a warning.
+void note_quoted_line_breaks(collection& read, const table& source) {
+  std::set<std::string> labels;
+  for (const document& each : read.documents) labels.insert(each.label);
+  std::vector<std::string> suspect;
+  std::vector<std::string> others;
+  for (const row& each : source.rows) {
+    if (each.last_line == each.line) continue;
+    const bool hides_rows = std::ranges::any_of(each.cells, [&](const std::string& cell) {
+      return holds_a_row(cell, source.separator, labels);
+    });
+    (hides_rows ? suspect : others).push_back("a quoted field spans " + lines_of(each));
+  }
+  note(read, "warning: stray quotation marks may have joined rows into one text: ", suspect);
+  note(read, "texts with line breaks: ", others);
+}
+
+collection read_table(const fs::path& file, const file_format& format) {
+  const table source = parse_table(text_of(file, format), format.separator);
   const layout columns = find_layout(source, format);
   collection read{{}, {describe(source, columns)}};
 
@@ -130,9 +180,12 @@ collection parse_documents(std::string_view bytes, const file_format& format) {
   note(read, "lines skipped as titles: ", titles);
   note(read, "lines skipped for want of a text or a label: ", incomplete);
   if (read.documents.empty()) throw std::runtime_error{"no row has both a text and a label."};
+  note_quoted_line_breaks(read, source);
   tidy_labels(read);
   return read;
 }
+
+}  // namespace
 
 collection load_documents(const fs::path& data, const file_format& format,
                           const std::string& mirror) {
@@ -145,13 +198,13 @@ collection load_documents(const fs::path& data, const file_format& format,
         "a05befe52aafda71d458d188a1c54506a998b1308613ba76bbda2e5029409ce9",
         {"rt-polaritydata/rt-polarity.pos", "rt-polaritydata/rt-polarity.neg"}};
     return read_movie_review(find_or_download(movie_review, examples::default_data_roots(), mirror),
-                             format.encoding);
+                             format);
   }
-  if (fs::is_directory(data)) return read_movie_review(data, format.encoding);
+  if (fs::is_directory(data)) return read_movie_review(data, format);
   if (data.stem() == "rt-polarity") {
     throw std::runtime_error{data.string() + " is half of Movie Review. Give --data its folder."};
   }
-  return parse_file(data, [&](const std::string& bytes) { return parse_documents(bytes, format); });
+  return naming_file(data, [&] { return read_table(data, format); });
 }
 
 }  // namespace text_cnn

@@ -27,7 +27,4 @@ struct collection {
 [[nodiscard]] collection load_documents(const std::filesystem::path& data,
                                         const file_format& format, const std::string& mirror);
 
-/// Reads a CSV or TSV file's bytes.
-[[nodiscard]] collection parse_documents(std::string_view bytes, const file_format& format);
-
 }  // namespace text_cnn

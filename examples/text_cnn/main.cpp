@@ -16,7 +16,7 @@
 namespace text_cnn {
 namespace {
 
-/// The epoch that has done best on validation.
+/// The epoch with the best validation accuracy so far.
 struct best_epoch {
   std::int64_t number = 0;
   double accuracy = -1;
@@ -26,10 +26,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(best_epoch, number, accuracy, weights)
 
 std::string percent(double share) { return examples::fixed(100 * share, 1) + "%"; }
 
-/// Adds up the gradients for a batch, and for the batch with each text's embeddings moved
-/// `distance` in the direction that most raises its loss (Miyato et al., 2017). Returns the plain
-/// loss.
-double learn(classifier& model, const batch_tensors& input, double distance) {
+/// Accumulates the gradients for a batch, and for an adversarial copy whose embeddings are moved by
+/// `distance` in the direction that most raises the loss (Miyato et al., 2017). Returns the loss of
+/// the original batch.
+double add_gradients(classifier& model, const batch_tensors& input, double distance) {
   const torch::Tensor embedded = model.embed(input.words);
   embedded.retain_grad();
   const torch::Tensor loss = torch::cross_entropy_loss(model.score(embedded), input.labels);
@@ -43,8 +43,8 @@ double learn(classifier& model, const batch_tensors& input, double distance) {
   return loss.item<double>();
 }
 
-/// Keeps `average` at the mean of the model's weights over the last few hundred steps.
-void follow(classifier& average, const classifier& model, std::int64_t step) {
+/// Updates a moving average of the model's weights, over roughly the last few hundred steps.
+void update_average(classifier& average, const classifier& model, std::int64_t step) {
   const torch::NoGradGuard no_grad;
   const double rate = std::max(0.003, 2 / static_cast<double>(step + 2));
   const auto latest = model.named_parameters();
@@ -69,7 +69,7 @@ double accuracy(classifier& model, const std::vector<example>& part, std::size_t
 
 void classify(classifier& model, const options& args, const corpus& data, torch::Device device) {
   for (const std::string& text : args.classify) {
-    example input{data.known.encode(split_words(decode(text, ""))), 0};
+    example input{data.known.encode(split_words(text)), 0};
     input.words.resize(std::min(input.words.size(), args.max_words));
     const auto [share, label] = probabilities(model, to_tensors({&input}, device).words).max(1);
     std::cout << data.classes[static_cast<std::size_t>(label.item<std::int64_t>())] << '\t'
@@ -122,9 +122,9 @@ int train(const options& args, const corpus& data, torch::Device device) {
     const batch& texts = batches[static_cast<std::size_t>(run.step_in_epoch())];
 
     adam.zero_grad();
-    const double loss = learn(model, to_tensors(texts, device), args.adversarial);
+    const double loss = add_gradients(model, to_tensors(texts, device), args.adversarial);
     adam.step();
-    follow(average, model, run.step());
+    update_average(average, model, run.step());
 
     run.finish_step(loss);
     if (run.epoch_ended()) {
@@ -155,7 +155,7 @@ int main(int argc, char** argv) try {
                 : reins::limits{reins::relaunch{argv}, args.gpu.visible, examples::gpu_check(args),
                                 cpu.threads,           cpu.wait,         cpu.cap};
   const torch::Device device = examples::choose_device(args);
-  // CUDA has now started and has no context yet, so the wait policy reaches the first one.
+  // CUDA has started but has no context yet, so the wait policy can still apply to the first one.
   if (device.is_cuda()) limits.refresh();
   const reins::limits memory{examples::memory_policy(args, device)};
 

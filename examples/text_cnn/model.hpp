@@ -34,7 +34,7 @@ class classifier : public nn::Module {
     embed_->weight[0].zero_();
   }
 
-  /// From texts x positions of word numbers to texts x classes of logits.
+  /// Maps word numbers of shape [texts, positions] to logits of shape [texts, classes].
   torch::Tensor forward(const torch::Tensor& words) { return score(embed(words)); }
 
   torch::Tensor embed(const torch::Tensor& words) { return embed_(words); }
@@ -69,8 +69,8 @@ struct batch_tensors {
   torch::Tensor labels;
 };
 
-/// Every text ends in a whole filter's width of padding. More padding then adds no new window, so
-/// a text's score does not depend on the others in its batch.
+/// Pads every text by at least the widest filter. Further padding then adds no new window, so a
+/// text's score does not depend on the rest of its batch.
 inline batch_tensors to_tensors(const batch& texts, torch::Device device) {
   constexpr std::int64_t lead = classifier::widest_filter / 2;
   std::int64_t longest = 0;

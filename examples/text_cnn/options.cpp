@@ -1,30 +1,9 @@
 #include "text_cnn/options.hpp"
 
 #include "common/command_line.hpp"
+#include "text_cnn/format_flags.hpp"
 
 namespace text_cnn {
-namespace {
-
-void add_format_flags(CLI::App& app, file_format& format) {
-  app.option_defaults()->group("Your own file (what you leave out is detected)");
-  app.add_option("--text-column", format.text_column, "A heading, or a number from 1");
-  app.add_option("--label-column", format.label_column, "A heading, or a number from 1");
-  app.add_option("--header-line", format.header_line, "The header's line, or 0 for none")
-      ->check(examples::not_negative());
-  app.add_option("--encoding", format.encoding, "A name that iconv knows, such as KOI8-R");
-  app.add_option_function<std::string>(
-      "--separator",
-      [&](const std::string& given) {
-        const bool tab = given == "tab" || given == "\\t";
-        if (!tab && given.size() != 1) {
-          throw CLI::ValidationError{"--separator", "'" + given + "' is not one character or tab"};
-        }
-        format.separator = tab ? '\t' : given.front();
-      },
-      "One character, or tab");
-}
-
-}  // namespace
 
 options parse_options(int argc, char** argv) {
   options chosen;
@@ -40,14 +19,15 @@ options parse_options(int argc, char** argv) {
   const auto add_size = [&](const char* flag, auto& value, const char* help) {
     app.add_option(flag, value, help)->check(examples::positive())->capture_default_str();
   };
-  add_size("--embedding", chosen.embedding, "Numbers a word");
+  add_size("--embedding", chosen.embedding, "The size of a word's embedding");
   add_size("--maps", chosen.maps, "Filters of each width");
   add_size("--max-words", chosen.max_words, "Words kept of each text");
   app.add_option("--adversarial", chosen.adversarial,
-                 "Also learn from texts moved this far; 0 is off")
+                 "The size of the adversarial step; 0 turns it off")
       ->check(examples::not_negative())
       ->capture_default_str();
-  app.add_option("--classify", chosen.classify, "Texts to classify once training is complete");
+  app.add_option("--classify", chosen.classify, "Texts to classify once training is complete")
+      ->check(utf8_argument());
   add_format_flags(app, chosen.format);
 
   examples::parse_command_line(app, chosen, argc, argv);

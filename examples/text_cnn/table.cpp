@@ -15,14 +15,15 @@ namespace {
 
 using line_span = std::span<const std::string_view>;
 
-/// The record that starts on the first line, and how many lines it takes. With a `quote` of zero,
-/// quotation marks are ordinary text.
+/// A parsed record, and the number of lines that it takes.
 struct record {
   std::vector<std::string> cells;
   std::size_t lines = 0;
   bool complete = false;
 };
 
+/// Parses the record that starts on the first line. If `quote` is 0, quotation marks are plain
+/// text.
 record parse_record(line_span lines, char separator, unsigned char quote) {
   const auto on_cell = [](void* text, std::size_t size, void* into) {
     static_cast<record*>(into)->cells.emplace_back(trim({static_cast<const char*>(text), size}));
@@ -50,8 +51,8 @@ std::pair<std::size_t, std::size_t> commonest(const std::map<std::size_t, std::s
   return *std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; });
 }
 
-// Most TSV files quote nothing, so a line with all its tabs is a whole row whatever quotation marks
-// it holds. Returns the tabs in such a line.
+// The usual number of tabs in a line. Most TSV files quote nothing, so a line with that many tabs
+// is a whole row, whatever quotation marks it holds.
 std::size_t tabs_in_a_row(line_span lines) {
   std::map<std::size_t, std::size_t> counts;
   for (const std::string_view line : lines) {
@@ -75,12 +76,12 @@ std::vector<row> parse_rows(line_span lines, char separator, unsigned char quote
     const bool joins_rows = parsed.lines > 1 && is_whole_row(lines[next]) &&
                             is_whole_row(lines[next + parsed.lines - 1]);
     const bool literal = !parsed.complete || joins_rows;
-    // One such row shows that a TSV file does not quote, so its other rows are literal too.
+    // This row shows that the TSV file does not use quoting, so parse it all again without.
     if (literal && quote != 0 && is_whole_row(lines[next])) return parse_rows(lines, separator, 0);
     if (literal) parsed = parse_record(lines.subspan(next, 1), separator, 0);
     const bool open =
         literal && separator != '\t' && std::ranges::any_of(parsed.cells, opens_quote);
-    row made{next + 1, std::move(parsed.cells), open};
+    row made{next + 1, std::move(parsed.cells), open, next + parsed.lines};
     if (made.used() > 0) rows.push_back(std::move(made));
     next += parsed.lines;
   }
@@ -130,7 +131,7 @@ table parse_table(std::string_view text, std::optional<char> separator) {
   for (const char each : separator ? std::string{*separator} : "\t,;|") {
     attempts.push_back(parse_with(lines, each));
   }
-  // A tab wins a tie: prose holds commas by chance, but not tabs.
+  // A tab wins a tie, because prose often holds commas and seldom holds tabs.
   std::ranges::sort(attempts, std::greater{}, [](const attempt& each) {
     return std::tuple{each.regularity, each.result.separator == '\t', -each.result.separator};
   });

@@ -13,15 +13,16 @@ struct row {
   std::size_t line;                ///< Where it starts, from 1.
   std::vector<std::string> cells;  ///< Trimmed.
   bool open_quote = false;         ///< A cell opens a quote that is never closed.
+  std::size_t last_line = line;    ///< Later than `line` if a quoted cell holds line breaks.
 
-  /// The cells up to the last that is not empty.
+  /// The number of cells up to the last non-empty one.
   [[nodiscard]] std::size_t used() const;
 };
 
 struct table {
   char separator;
   std::vector<row> rows;  ///< Without the blank ones.
-  std::size_t width = 0;  ///< The cells that most rows have, less empty columns at the end.
+  std::size_t width = 0;  ///< The usual cell count, without empty last columns.
 
   [[nodiscard]] bool fits(const row& candidate) const;
 };

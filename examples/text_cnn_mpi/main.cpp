@@ -1,5 +1,5 @@
-// Trains the text classifier on several MPI ranks. Each learns from its part of every batch, and
-// the gradients are summed over all, so the ranks together take the steps that one alone would.
+// Trains the text classifier on several MPI ranks. Each rank computes gradients for its part of
+// every batch. The gradients are summed, so the result is that of a single process.
 
 #include <mpi.h>
 #include <torch/cuda.h>
@@ -26,7 +26,7 @@ struct world {
   int rank = 0;
   int size = 1;
 
-  /// Where this rank's part of `count` things starts and ends. It may be empty.
+  /// The start and end of this rank's share of `count` items. The share may be empty.
   [[nodiscard]] std::pair<std::int64_t, std::int64_t> part_of(std::int64_t count) const {
     return {count * rank / size, count * (rank + 1) / size};
   }
@@ -44,8 +44,8 @@ void all_reduce(const torch::Tensor& values) {
   if (!values.is_cpu()) values.copy_(host);
 }
 
-/// Makes each gradient a view of the one tensor that is returned, so that a step sends one message.
-/// Its last element is spare, and carries the loss.
+/// Makes each gradient a view into the returned tensor, so that a step needs one MPI message. The
+/// tensor's last element carries the loss.
 torch::Tensor gather_gradients(const classifier& model, torch::Device device) {
   std::int64_t size = 0;
   for (const torch::Tensor& weights : model.parameters()) size += weights.numel();
@@ -58,8 +58,10 @@ torch::Tensor gather_gradients(const classifier& model, torch::Device device) {
   return all;
 }
 
-/// Adds this rank's part of the gradients of the batch's mean loss. Returns its part of that loss.
-double learn(classifier& model, const batch& texts, const world& ranks, torch::Device device) {
+/// Accumulates this rank's share of the gradient of the batch's mean loss, and returns its share of
+/// that loss.
+double add_gradients(classifier& model, const batch& texts, const world& ranks,
+                     torch::Device device) {
   const auto [first, last] = ranks.part_of(std::ssize(texts));
   if (first == last) return 0;
   const auto [words, labels] =
@@ -107,7 +109,7 @@ void train(const options& args, const text_cnn::corpus& data, const world& ranks
          make_batches(data.training, batch_size, examples::epoch_random(args.seed, epoch))) {
       examples::seed_step(args.seed, step);
       gradients.zero_();
-      gradients[-1].fill_(learn(model, texts, ranks, device));
+      gradients[-1].fill_(add_gradients(model, texts, ranks, device));
       all_reduce(gradients);
       adam.step();
 
@@ -127,7 +129,8 @@ void train(const options& args, const text_cnn::corpus& data, const world& ranks
   ranks.say("test accuracy: " + accuracy(model, data.test, batch_size, ranks, device));
 }
 
-/// What this rank was given, and with `whole` or after a shortfall, everything else in its report.
+/// One line on this rank's threads and device, and its full report if `whole` is set or a limit
+/// fell short.
 std::string describe(const reins::limits& limits, const world& ranks, torch::Device device,
                      bool whole) {
   std::string text = "rank " + std::to_string(ranks.rank) + " of " + std::to_string(ranks.size) +
@@ -146,12 +149,12 @@ std::string describe(const reins::limits& limits, const world& ranks, torch::Dev
 int main(int argc, char** argv) try {
   const text_cnn_mpi::options args = text_cnn_mpi::parse_options(argc, argv);
   // Before MPI_Init, which starts threads and may start CUDA.
-  reins::limits limits{reins::relaunch{argv}, args.habit, args.gpus, args.threads,
+  reins::limits limits{reins::relaunch{argv}, args.rank_policy, args.gpus, args.threads,
                        reins::adaptive_wait{}};
   torch::Device device = torch::kCPU;
   if (torch::cuda::is_available()) {
     device = {torch::kCUDA, static_cast<torch::DeviceIndex>(limits.gpu().value())};
-    limits.refresh();  // CUDA has started, so the wait policy can reach it.
+    limits.refresh();  // Applies the wait policy to CUDA, which has now started.
   }
 
   int threading = 0;
@@ -161,9 +164,9 @@ int main(int argc, char** argv) try {
   MPI_Comm_size(MPI_COMM_WORLD, &ranks.size);
   std::cout << describe(limits, ranks, device, args.report) << std::flush;
 
-  // The first rank goes ahead, so that a download or a complaint about the file is made once.
+  // Rank 0 loads first, so that the data is downloaded once and an error is printed once.
   if (ranks.rank != 0) MPI_Barrier(MPI_COMM_WORLD);
-  text_cnn::collection loaded = text_cnn::load_documents(args.data, {}, args.mirror);
+  text_cnn::collection loaded = text_cnn::load_documents(args.data, args.format, args.mirror);
   constexpr std::size_t max_words = 400;
   const text_cnn::corpus data =
       text_cnn::make_corpus(std::move(loaded.documents), args.seed, max_words);

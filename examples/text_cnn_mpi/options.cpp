@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "common/command_line.hpp"
+#include "text_cnn/format_flags.hpp"
 
 namespace text_cnn_mpi {
 
@@ -23,9 +24,9 @@ options parse_options(int argc, char** argv) {
          "The GPUs that a node's ranks take theirs from, such as 2,3, auto or none")
       ->type_name("LIST");
   app.add_flag_callback(
-      "--all-visible", [&] { chosen.habit = reins::per_rank::all_visible(); },
-      "Let it see the other ranks' GPUs too");
-  app.add_flag("--report", chosen.report, "Print its whole report");
+      "--all-visible", [&] { chosen.rank_policy = reins::per_rank::all_visible(); },
+      "Keep the other ranks' GPUs visible");
+  app.add_flag("--report", chosen.report, "Print the full report");
 
   app.option_defaults()->group("Data");
   app.add_option("--data", chosen.data, "A labelled CSV or TSV file, or Movie Review's folder")
@@ -33,6 +34,7 @@ options parse_options(int argc, char** argv) {
   app.add_option("--mirror", chosen.mirror, "Download from here instead of from the publisher")
       ->type_name("URL")
       ->envname("REINS_DATA_MIRROR");
+  text_cnn::add_format_flags(app, chosen.format);
 
   app.option_defaults()->group("Training");
   const auto add_number = [&](const char* flag, auto& value, const char* help) {
@@ -40,9 +42,9 @@ options parse_options(int argc, char** argv) {
   };
   app.add_option("--seed", chosen.seed, "Fixes every random choice")->capture_default_str();
   add_number("--epochs", chosen.epochs, "Passes over the data");
-  add_number("--batch", chosen.batch, "Examples a step, over all ranks");
-  add_number("--learning-rate", chosen.learning_rate, "Adam's");
-  add_number("--embedding", chosen.embedding, "Numbers a word");
+  add_number("--batch", chosen.batch, "Examples per step, over all ranks");
+  add_number("--learning-rate", chosen.learning_rate, "Adam's learning rate");
+  add_number("--embedding", chosen.embedding, "The size of a word's embedding");
   add_number("--maps", chosen.maps, "Filters of each width");
   add_number("--print-every", chosen.print_every, "Steps between lines of the mean loss");
   app.add_option("--stop-after", chosen.stop_after, "Stop after N steps")
@@ -51,9 +53,10 @@ options parse_options(int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    const bool speaks = reins::find_local_rank().value_or(reins::local_rank{}).index == 0;
-    // The first status that is not 0 ends every rank, perhaps before the one that speaks has.
-    std::exit(speaks && app.exit(error) != 0 ? 2 : 0);
+    const bool prints = reins::find_local_rank().value_or(reins::local_rank{}).index == 0;
+    // Only the rank that prints may fail. Another rank's failure could make the launcher kill it
+    // before it has printed.
+    std::exit(prints && app.exit(error) != 0 ? 2 : 0);
   }
   return chosen;
 }

@@ -4,19 +4,24 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
-#include <reins/reins.hpp>
+#include <reins/cpu.hpp>
+#include <reins/gpu.hpp>
+#include <reins/share.hpp>
 #include <string>
+
+#include "text_cnn/columns.hpp"
 
 namespace text_cnn_mpi {
 
 struct options {
   reins::cpu_threads threads{};
-  reins::per_rank habit{};
+  reins::per_rank rank_policy{};
   std::optional<reins::visible_gpus> gpus;
   bool report = false;
 
   std::filesystem::path data;
   std::string mirror;
+  text_cnn::file_format format;
 
   std::uint32_t seed = 1;
   std::int64_t epochs = 3;

@@ -21,14 +21,14 @@ class idx_source final : public pipeline::source {
  public:
   explicit idx_source(const fs::path& file)
       : file_{file},
-        images_{read_idx(file)},
+        images_{examples::read_idx_grey_or_colour(file)},
         shape_{images_.channels, static_cast<int>(images_.height),
                static_cast<int>(images_.width)} {}
 
   [[nodiscard]] std::size_t size() const override {
     return static_cast<std::size_t>(images_.count);
   }
-  [[nodiscard]] std::string checksum() const override { return images_.checksum(); }
+  [[nodiscard]] std::string checksum() const override { return checksum_of(images_); }
   [[nodiscard]] std::optional<pipeline::shape> own_shape() const override { return shape_; }
 
   [[nodiscard]] std::string name(std::size_t index) const override {
@@ -57,7 +57,7 @@ class idx_source final : public pipeline::source {
   pipeline::shape shape_;
 };
 
-/// What people name in place of a folder, which "is not an IDX file" would not explain.
+/// Gives a clearer error than "is not an IDX file" when --data names one image or an archive.
 void refuse_image_or_archive(const fs::path& file) {
   std::error_code absent;
   if (!fs::is_regular_file(file, absent)) return;  // a pipe can be read only once
@@ -96,10 +96,10 @@ pipeline::request request_for(const image_options& flags, const pipeline::source
   return {wanted, flags.max_pixels};
 }
 
-/// `needed` would hold every image.
+/// The cache's size limit. `needed` is the size of all images together.
 std::uint64_t cache_bytes(const image_options& flags, std::uint64_t needed) {
   if (flags.no_cache) return 0;
-  // With no limit of its own, an arena's is the machine's memory, or the cgroup's.
+  // An arena's default limit is the machine's memory, or the cgroup's.
   const std::uint64_t memory = reins::arena<reins::host_memory, reins::on_demand>{}.stats().limit;
   if (!flags.cache) return std::min(std::uint64_t{1} << 30U, memory / 4);
   const std::uint64_t limit = flags.cache->of(memory);
@@ -122,7 +122,7 @@ training_data::training_data(const options& args)
   loader_->require_a_good_image();
 }
 
-// An IDX file at its own shape has neither a mark nor settings, as in the first checkpoints.
+// An IDX file at its own shape adds no suffix and no settings. Saved checkpoints depend on that.
 std::string training_data::checksum() const {
   const pipeline::source& source = loader_->images();
   return source.checksum() + (source.own_shape() && is_reshaped() ? " reshaped" : "");
@@ -136,7 +136,8 @@ nlohmann::json training_data::settings() const {
 pipeline::loading training_data::how_to_load(bool waits) const {
   // Copying a batch takes less time than waking a thread.
   if (args_.cpu.stock || !loader_->transforms()) return pipeline::loading::serial;
-  // While LibTorch computes on the CPU, its threads are the whole budget, so the pool takes turns.
+  // When LibTorch computes on the CPU it uses the whole budget, so the pool runs only between
+  // steps.
   return waits ? pipeline::loading::ahead : pipeline::loading::on_demand;
 }
 

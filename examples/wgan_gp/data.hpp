@@ -1,4 +1,4 @@
-// The images that the flags ask for, from a folder, an LMDB database or an IDX file.
+// The training images, from a folder, an LMDB database or an IDX file.
 #pragma once
 
 #include <cstdint>
@@ -15,27 +15,28 @@ namespace wgan_gp {
 
 class training_data {
  public:
-  /// `args` must outlive this. Throws unless there is an image that can be used.
+  /// `args` must outlive this object. Throws if no image can be used.
   explicit training_data(const options& args);
 
-  /// Bad images count, since others take their places.
+  /// Includes bad images, because others replace them in the batches.
   [[nodiscard]] std::int64_t count() const { return static_cast<std::int64_t>(loader_->size()); }
   [[nodiscard]] const examples::images::shape& shape() const { return loader_->wanted(); }
 
-  /// For a checkpoint: what tells this data from other data, and the flags that shaped it.
+  /// For a checkpoint: a fingerprint of the data, and the flags that set the images' shape.
   [[nodiscard]] std::string checksum() const;
   [[nodiscard]] nlohmann::json settings() const;
 
-  /// `waits` says that the training thread will wait for a device, and so leave its cores free.
+  /// Set `waits` if the training thread waits for a device, which leaves its cores free for
+  /// loading.
   [[nodiscard]] examples::images::batches batches_from(std::int64_t step, bool waits);
 
-  /// Lines on what was found.
+  /// A few lines that describe the data.
   [[nodiscard]] std::string description() const;
-  /// Decodes every image, and returns lines on the bad ones.
+  /// Decodes every image, and returns a line for each bad one.
   [[nodiscard]] std::string check_all();
   /// A line for each bad image met since the last call.
   [[nodiscard]] std::vector<std::string> take_skipped();
-  /// The same, and then their count if there were any.
+  /// The result of take_skipped(), and then the total if any image was skipped.
   [[nodiscard]] std::vector<std::string> closing_lines();
 
  private:

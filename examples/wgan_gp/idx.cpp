@@ -1,7 +1,3 @@
-#include "common/idx.hpp"
-
-#include <utility>
-
 #include "common/dataset.hpp"
 #include "common/files.hpp"
 #include "wgan_gp/images.hpp"
@@ -10,14 +6,16 @@ namespace wgan_gp {
 
 namespace fs = std::filesystem;
 
-std::string images::checksum() const {
+std::string checksum_of(const images& all) {
   return examples::sha256(
-      std::to_string(height) + "x" + std::to_string(width) + (channels == 1 ? " " : "x3 ") +
-      examples::sha256({reinterpret_cast<const char*>(pixels.data()), pixels.size()}));
+      std::to_string(all.height) + "x" + std::to_string(all.width) +
+      (all.channels == 1 ? " " : "x3 ") +
+      examples::sha256({reinterpret_cast<const char*>(all.pixels.data()), all.pixels.size()}));
 }
 
 fs::path find_images(const fs::path& data, const std::string& mirror) {
-  // The size and checksum are of the publisher's file. Debian's has another gzip header.
+  // The size and checksum are those of the publisher's file. Debian's copy has a different gzip
+  // header.
   const examples::dataset fashion_mnist{
       "fashion-mnist",
       "http://fashion-mnist.s3-website.eu-central-1.amazonaws.com",
@@ -32,11 +30,6 @@ fs::path find_images(const fs::path& data, const std::string& mirror) {
   const fs::path plain = folder / gzipped.stem();
   if (fs::exists(gzipped)) return gzipped;
   return fs::exists(plain) ? plain : folder;
-}
-
-images read_idx(const fs::path& file) {
-  examples::idx_images read = examples::read_idx_grey_or_colour(file);
-  return {read.count, read.height, read.width, std::move(read.pixels), read.channels};
 }
 
 }  // namespace wgan_gp

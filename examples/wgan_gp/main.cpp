@@ -1,4 +1,4 @@
-// Trains a GAN without burning CPU while it waits.
+// Trains a GAN without spinning on the CPU while it waits.
 
 #include <chrono>
 #include <iostream>
@@ -53,18 +53,17 @@ class gan {
     generator_adam_.step();
   }
 
-  /// An image for each row of `inputs`, in this shape.
+  /// Generates an image of shape `like` from each row of `inputs`.
   images sample(const torch::Tensor& inputs, const examples::images::shape& like) {
     const torch::NoGradGuard no_grad;
     generator_->eval();
     const torch::Tensor planes =
         ((generator_->forward(inputs) + 1) * 127.5).round().to(torch::kCPU, torch::kByte);
-    const torch::Tensor shades =
+    const torch::Tensor bytes =
         planes.view({inputs.size(0), like.channels, -1}).transpose(1, 2).contiguous();
     generator_->train();
-    const auto* first = shades.data_ptr<std::uint8_t>();
-    return {
-        inputs.size(0), like.height, like.width, {first, first + shades.numel()}, like.channels};
+    const auto* first = bytes.data_ptr<std::uint8_t>();
+    return {inputs.size(0), like.height, like.width, {first, first + bytes.numel()}, like.channels};
   }
 
   [[nodiscard]] torch::Tensor noise(std::int64_t count) const {
@@ -102,7 +101,7 @@ class gan {
   torch::Device device_;
 };
 
-/// A sleep where a GPU run would wait for its device. Stock OpenMP workers spin through it.
+/// Sleeps in place of waiting for a GPU. Without reins, OpenMP's workers spin during the sleep.
 void simulate_wait(const options& args) {
   const auto wait = [&] { std::this_thread::sleep_for(std::chrono::milliseconds{args.pause_ms}); };
   if (args.idle) {
@@ -170,7 +169,7 @@ int main(int argc, char** argv) try {
                 : reins::limits{reins::relaunch{argv}, args.gpu.visible, examples::gpu_check(args),
                                 cpu.threads,           cpu.wait,         cpu.cap};
   const torch::Device device = examples::choose_device(args);
-  // CUDA has now started and has no context yet, so the wait policy reaches the first one.
+  // CUDA has started but has no context yet, so the wait policy can still apply to the first one.
   if (device.is_cuda()) limits.refresh();
   const reins::limits memory{examples::memory_policy(args, device)};
 

@@ -30,7 +30,8 @@ inline nn::Sequential make_generator(std::int64_t pixels, std::int64_t width) {
   return layers;
 }
 
-/// From pixels to a score. It has no batch norm, because the penalty is on each image alone.
+/// Maps pixels to a score. There is no batch norm, because the penalty applies to each image
+/// separately.
 inline nn::Sequential make_critic(std::int64_t pixels, std::int64_t width) {
   return nn::Sequential{nn::Linear{pixels, 4 * width}, leaky(), nn::Linear{4 * width, 2 * width},
                         leaky(), nn::Linear{2 * width, 1}};

@@ -38,10 +38,10 @@ void add_image_flags(CLI::App& app, image_options& images) {
   app.add_option_function<std::string>(
          "--cache",
          [&](const std::string& text) {
-           images.no_cache = text == "0" || CLI::detail::to_lower(text) == "none";
+           images.no_cache = text == "0" || CLI::ignore_case(text) == "none";
            if (!images.no_cache) images.cache = examples::parse_memory_limit("--cache", text);
          },
-         "The most for resized images, such as 25%, 8GiB or none (default: 1GiB)")
+         "The memory limit for resized images, such as 25%, 8GiB or none (default: 1GiB)")
       ->type_name("LIMIT");
   app.add_option("--max-pixels", images.max_pixels, "Skip a larger image without decoding it")
       ->check(examples::positive())
@@ -65,7 +65,7 @@ options parse_options(int argc, char** argv) {
   app.add_option("--width", chosen.width, "The generator's first layer; the others scale with it")
       ->check(examples::positive())
       ->capture_default_str();
-  app.add_option("--critic-steps", chosen.critic_steps, "Critic steps a generator step")
+  app.add_option("--critic-steps", chosen.critic_steps, "Critic steps per generator step")
       ->check(examples::positive())
       ->capture_default_str();
 

@@ -13,7 +13,7 @@ struct image_size {
   int width;
 };
 
-/// What is not given follows the data.
+/// The size and channels default to those of the data.
 struct image_options {
   std::optional<image_size> size;
   std::optional<int> channels;

@@ -17,8 +17,8 @@ reins_find_plain_library(examples_webp webp/decode.h webp)
 reins_find_plain_library(examples_webp_demux webp/demux.h webpdemux)
 
 add_library(examples_images STATIC
-  batches.cpp decode.cpp exif.cpp faults.cpp folder.cpp geometry.cpp jpeg.cpp lmdb.cpp
-  loader.cpp png.cpp transform.cpp webp.cpp)
+  batches.cpp decode.cpp exif.cpp folder.cpp geometry.cpp jpeg.cpp lmdb.cpp
+  lmdb_index.cpp loader.cpp png.cpp transform.cpp webp.cpp)
 target_link_libraries(examples_images
   PUBLIC examples_common
   PRIVATE JPEG::JPEG PNG::PNG examples_exif examples_highway examples_lmdb examples_webp_demux

@@ -4,7 +4,7 @@
 #include <functional>
 #include <mutex>
 #include <optional>
-#include <reins/reins.hpp>
+#include <reins/cpu.hpp>
 #include <vector>
 
 #include "common/shuffle.hpp"
@@ -12,10 +12,11 @@
 namespace examples::images {
 namespace {
 
-// Each batch is spread over the whole pool, so depth only has to even out slow images.
+// Each batch already uses the whole pool, so prefetching only has to cover slow images.
 constexpr std::size_t batches_ahead = 3;
 
-/// A BLAS may round differently at another alignment.
+/// Batches are aligned like LibTorch's tensors, because BLAS may round differently at another
+/// alignment.
 struct alignas(64) cache_line {
   float values[16];
 };
@@ -87,7 +88,8 @@ class batches::state {
     return reused;
   }
 
-  /// A fill that still needs an earlier epoch's order holds it, or makes it again.
+  /// Caches one epoch's order. A batch of an earlier epoch keeps its own reference, or recomputes
+  /// it.
   std::shared_ptr<const order> order_of(std::int64_t epoch) {
     const std::scoped_lock lock{mutex_};
     if (!order_ || epoch != order_epoch_) {
@@ -135,7 +137,7 @@ class batches::state {
   std::shared_ptr<const order> order_;
   std::int64_t order_epoch_ = 0;
 
-  // Last, so that the fills have ended before anything they use is destroyed.
+  // Declared last, so that running tasks finish before the members that they use are destroyed.
   workers workers_;
   std::optional<reins::prefetcher<reins::thread_pool<>, std::function<storage(std::size_t)>>>
       ahead_;

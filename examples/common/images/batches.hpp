@@ -24,18 +24,17 @@ enum class loading {
   ahead,      ///< On a pool, while the caller works on an earlier batch.
 };
 
-/// A bad image's place goes to another image, drawn from the seed, the epoch and that place. So
-/// batches keep their size, and are the same at any thread count, with any cache and after a
-/// resume.
+/// A bad image is replaced by another, chosen from the seed, the epoch and the position. Batches
+/// therefore keep their size, and do not depend on the threads, the cache or a resume.
 class batches {
  public:
-  /// `images` must outlive this, and have a good image.
+  /// `images` must outlive this object, and have at least one good image.
   batches(loader& images, const batch_plan& plan, loading how);
   batches(const batches&) = delete;
   batches& operator=(const batches&) = delete;
   ~batches();
 
-  /// Image by image, aligned as LibTorch's tensors are, and valid until the next call.
+  /// The next batch, image by image, aligned like a LibTorch tensor and valid until the next call.
   /// Empty after the last step.
   [[nodiscard]] std::span<float> next();
 

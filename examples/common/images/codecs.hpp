@@ -1,4 +1,4 @@
-// The decoders behind `decode`, each with its contract, and what they share.
+// The decoders behind `decode`, which share its contract, and their helpers.
 #pragma once
 
 #include <csetjmp>
@@ -16,20 +16,21 @@ namespace examples::images {
 [[nodiscard]] raster decode_webp(std::span<std::uint8_t> encoded, const request& asked,
                                  buffer& pixels);
 
-/// From 1 to 8, and 1 where the block has no valid one. It may begin with "Exif\0\0" or not.
+/// The orientation from 1 to 8, or 1 if the block has no valid one. The prefix "Exif\0\0" is
+/// optional.
 [[nodiscard]] int exif_orientation(std::span<const std::uint8_t> block);
 
-/// libjpeg and libpng report an error by a long jump to `landing`. False if `calls` ended that way.
-/// The jump runs no destructor, so `calls` must hold nothing that has one.
+/// libjpeg and libpng report errors only by longjmp. Runs `calls`, and returns false if it jumped
+/// to `jump_target`. The jump runs no destructors, so `calls` must hold no object that has one.
 template <class Calls>
-[[nodiscard]] bool completes(std::jmp_buf& landing, Calls calls) {
-  if (setjmp(landing) != 0) return false;  // NOLINT(modernize-avoid-setjmp-longjmp)
+[[nodiscard]] bool runs_without_jump(std::jmp_buf& jump_target, Calls calls) {
+  if (setjmp(jump_target) != 0) return false;  // NOLINT(modernize-avoid-setjmp-longjmp)
   calls();
   return true;
 }
 
-[[noreturn]] inline void give_up(std::jmp_buf& landing) {
-  std::longjmp(landing, 1);  // NOLINT(modernize-avoid-setjmp-longjmp)
+[[noreturn]] inline void jump_to(std::jmp_buf& jump_target) {
+  std::longjmp(jump_target, 1);  // NOLINT(modernize-avoid-setjmp-longjmp)
 }
 
 }  // namespace examples::images

@@ -18,7 +18,7 @@ struct format {
   decltype(&decode_jpeg) decoder = nullptr;
 };
 
-// Those without a decoder are here so that a message can name them.
+// Formats without a decoder are listed so that the error can name them.
 constexpr format formats[] = {
     {"JPEG", 0, "\xFF\xD8\xFF", decode_jpeg},
     {"PNG", 0, "\x89PNG", decode_png},
@@ -52,6 +52,13 @@ void require_decodable(std::span<const std::uint8_t> start) {
   const format* found = format_of(start);
   if (found == nullptr) throw bad_image{"is not a JPEG, PNG or WebP image"};
   throw bad_image{"is in " + std::string{found->name} + " format. Convert it to JPEG, PNG or WebP"};
+}
+
+void require_size_within_limit(std::uint64_t bytes, const request& asked) {
+  const std::uint64_t pixels = std::max(asked.max_pixels, default_max_pixels);
+  if (bytes / 2 <= pixels) return;
+  throw bad_image{"is " + std::to_string(bytes) + " bytes long, over the limit of " +
+                  std::to_string(2 * pixels) + ". Raise --max-pixels to half its size to use it"};
 }
 
 raster decode(std::span<std::uint8_t> encoded, const request& asked, buffer& pixels) {

@@ -12,7 +12,7 @@ namespace examples::images {
 int exif_orientation(std::span<const std::uint8_t> block) {
   constexpr int upright = 1;
   if (block.empty()) return upright;
-  // libexif wants the prefix that the block has in a JPEG.
+  // libexif expects the "Exif\0\0" prefix that the block has in a JPEG file.
   std::vector<std::uint8_t> prefixed{'E', 'x', 'i', 'f', 0, 0};
   if (block.front() == prefixed.front()) prefixed.clear();
   std::ranges::copy(block, std::back_inserter(prefixed));

@@ -1,11 +1,8 @@
-#include <fcntl.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <cerrno>
 #include <deque>
 #include <set>
 #include <system_error>
@@ -13,6 +10,7 @@
 #include <vector>
 
 #include "common/images/decode.hpp"
+#include "common/images/input_file.hpp"
 #include "common/images/source.hpp"
 
 namespace examples::images {
@@ -20,8 +18,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Those after .webp have no decoder. They are listed so that such a file is named when it is
-// skipped, and not passed over in silence.
+// The formats after .webp have no decoder. They are listed so that such a file is reported as
+// skipped.
 constexpr std::string_view image_extensions[] = {
     ".jpg", ".jpeg", ".jpe", ".jfif", ".png",  ".webp", ".bmp",  ".gif",
     ".tif", ".tiff", ".ppm", ".pgm",  ".heic", ".heif", ".avif", ".jxl"};
@@ -32,53 +30,10 @@ bool has_image_extension(const fs::path& file) {
   return std::ranges::find(image_extensions, extension) != std::end(image_extensions);
 }
 
-/// Hidden files, AppleDouble's among them, and the folders where macOS and Synology keep theirs.
-bool is_litter(std::string_view name) {
+/// Hidden files, including AppleDouble files, and the metadata folders of macOS and Synology.
+bool is_hidden(std::string_view name) {
   return name.starts_with('.') || name == "__MACOSX" || name == "@eaDir";
 }
-
-class input_file {
- public:
-  explicit input_file(const std::string& path)
-      : path_{path}, descriptor_{::open(path.c_str(), O_RDONLY | O_CLOEXEC)} {
-    if (descriptor_ < 0) fail();
-  }
-  input_file(const input_file&) = delete;
-  input_file& operator=(const input_file&) = delete;
-  ~input_file() { ::close(descriptor_); }
-
-  [[nodiscard]] std::size_t size() const {
-    struct stat status{};
-    if (::fstat(descriptor_, &status) != 0) fail();
-    return static_cast<std::size_t>(status.st_size);
-  }
-
-  /// From the file's start. Returns the part of `space` that was filled.
-  [[nodiscard]] std::span<std::uint8_t> read(std::span<std::uint8_t> space) const {
-    std::size_t done = 0;
-    while (done < space.size()) {
-      const ssize_t count =
-          ::pread(descriptor_, space.data() + done, space.size() - done, static_cast<off_t>(done));
-      if (count == 0) break;
-      if (count > 0) done += static_cast<std::size_t>(count);
-      if (count < 0 && errno != EINTR) fail();
-    }
-    return space.first(done);
-  }
-
- private:
-  /// A failing disk or a lack of descriptors must stop the run, and not quietly thin out its data.
-  [[noreturn]] void fail() const {
-    const int code = errno;
-    if (code == ENOENT || code == EACCES || code == ELOOP || code == ENOTDIR) {
-      throw bad_image{"cannot be read: " + std::generic_category().message(code)};
-    }
-    throw std::system_error{code, std::generic_category(), "cannot read " + path_};
-  }
-
-  std::string path_;
-  int descriptor_;
-};
 
 bool begins_as_an_image(const fs::path& file) try {
   std::array<std::uint8_t, signature_size> start{};
@@ -87,14 +42,16 @@ bool begins_as_an_image(const fs::path& file) try {
   return false;
 }
 
-/// A file costs its own name and 9 bytes, as the names are packed and share their folder's.
+/// Each file costs its name plus 9 bytes: names are packed into blocks, and each folder's path is
+/// stored once.
 class folder_source final : public source {
  public:
   folder_source(fs::path root, const fs::path& left_out) : root_{std::move(root)} {
     identities seen;
     first_visit(root_, seen);
     first_visit(left_out, seen);
-    // Links wait for the real folders, so that an image goes by its real name.
+    // Linked folders are walked after the real ones, so that an image is listed under its real
+    // name.
     std::deque<fs::path> waiting{""};
     for (; !waiting.empty(); waiting.pop_front()) walk(waiting.front(), seen, waiting);
     if (files_.empty() && !database_.empty()) {
@@ -125,9 +82,11 @@ class folder_source final : public source {
                             workspace& space) const override {
     const input_file file{name(index)};
     const std::size_t size = file.size();
-    if (size > std::size_t{16} << 20U) {  // a film under an image's name is not worth reading whole
+    // Check a large file's signature first: it may be a video with an image's extension.
+    if (size > std::size_t{16} << 20U) {
       require_decodable(file.read(space.encoded.take(signature_size)));
     }
+    require_size_within_limit(size, asked);
     return decode(file.read(space.encoded.take(size)), asked, space.pixels);
   }
 
@@ -164,8 +123,8 @@ class folder_source final : public source {
       const std::string name = entry->path().filename().string();
       std::error_code dangling;
       if (entry->is_directory(dangling)) {
-        if (!is_litter(name)) subfolders.insert(name);
-      } else if (!is_litter(name) && is_image(*entry)) {
+        if (!is_hidden(name)) subfolders.insert(name);
+      } else if (!is_hidden(name) && is_image(*entry)) {
         files_.push_back(keep(name));
       } else {
         if (name == "data.mdb" && database_.empty()) database_ = here;
@@ -187,7 +146,7 @@ class folder_source final : public source {
     }
   }
 
-  /// A link to nothing counts if its name does, and is reported when it is read.
+  /// A dangling link with an image's extension is listed, and is reported when it is read.
   static bool is_image(const fs::directory_entry& entry) {
     std::error_code dangling;
     if (!entry.is_regular_file(dangling)) return dangling && has_image_extension(entry.path());
@@ -206,10 +165,10 @@ class folder_source final : public source {
   }
 
   fs::path root_;
-  fs::path database_;  ///< The first folder with one, as LSUN has one for each class.
+  fs::path database_;  ///< The first folder with a data.mdb, for the error message.
   std::vector<folder> folders_;
   std::deque<const char*> files_;
-  std::deque<std::string> names_;  ///< Blocks that never grow past their capacity, so never move.
+  std::deque<std::string> names_;  ///< Each block stays within its capacity, so never moves.
   std::size_t ignored_ = 0;
   listing_checksum checksum_;
 };

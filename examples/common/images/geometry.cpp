@@ -9,20 +9,20 @@
 namespace examples::images {
 namespace {
 
-// Decoded pixels to one of the result, along an axis. With fewer, fine texture aliases enough to
-// bring photographs under 40 dB of a resize from full size.
+// The fewest decoded pixels per output pixel along an axis. With fewer, aliasing brings photographs
+// below 40 dB against a resize from full size.
 constexpr double least_oversampling = 1.45;
 
-// Under this scale, chroma that is stored at half size differs too much once it is reduced.
+// Below this scale, decoding at a reduced size changes half-resolution chroma too much.
 constexpr double least_scale_to_reduce = 3.4;
 
-// Averaging while decoding blurs, and so does spreading the filter over the averages. A kernel of
-// (-s, 1 + 2s, -s) takes back the variance of both at s = 1/12.
+// Reduced decoding blurs the image, and filtering the reduced pixels blurs it again. The kernel
+// (-s, 1 + 2s, -s) with s = 1/12 cancels the variance that both add.
 constexpr float sharpening = 1.0F / 12;
 
 axis cover(std::int64_t stored, std::int64_t resized, int kept, bool mirrored) {
   const std::int64_t spare = resized - kept;
-  // Python's round() takes a half to the even side.
+  // Matches Python's round(), which rounds a half to even.
   return {stored, resized, spare / 2 + (spare % 4 == 3 ? 1 : 0), kept, mirrored};
 }
 
@@ -49,7 +49,7 @@ class triangle {
     return {first, std::clamp(end, first + 1, count_)};
   }
 
-  /// For the pixels from `first` on. They are not yet scaled to a sum of one.
+  /// Computes the weights of the pixels from `first` on, not yet normalised.
   void weigh(int first, std::span<float> weights) const {
     int pixel = first;
     if (!reduced_) {
@@ -87,7 +87,7 @@ class triangle {
   int count_;
   double radius_;
   double slope_;
-  double edge_;  ///< Where the image ends, which can be inside the last reduced pixel.
+  double edge_;  ///< The image's end, which may be inside the last reduced pixel.
   double stride_;
   double start_;
   double centre_ = 0;

@@ -1,4 +1,4 @@
-// Which stored pixels make each pixel of the result, and with what weights.
+// Resampling geometry: which stored pixels make each output pixel, and their weights.
 #pragma once
 
 #include <cstdint>
@@ -8,9 +8,9 @@
 
 namespace examples::images {
 
-/// Turns the image upright, resizes it until it just covers `asked.wanted` and keeps the middle,
-/// rounding as torchvision's Resize and CenterCrop do. `orientation` is EXIF's, from 1 to 8.
-/// Throws bad_image for too many pixels, so a decoder calls it before it allocates any.
+/// Plans how to turn the image upright, resize it to just cover `asked.wanted` and crop the middle,
+/// rounding like torchvision's Resize and CenterCrop. `orientation` is EXIF's, from 1 to 8. Throws
+/// bad_image for too many pixels, so call it before allocating them.
 [[nodiscard]] placement place(std::int64_t width, std::int64_t height, int orientation,
                               const request& asked);
 
@@ -24,20 +24,20 @@ struct interval {
   [[nodiscard]] int size() const { return end - first; }
 };
 
-/// Those of the `decoded` pixels that the result depends on.
+/// The range of `decoded` pixels that the result depends on.
 [[nodiscard]] interval needed(const axis& along, const sampling& decoded);
 
 /// Pixel i of the result is the sum of `weights[i * taps + t]` times decoded pixel `first[i] + t`.
 struct filter {
-  axis along{};  ///< What it was made for.
+  axis along{};  ///< With `decoded`, the input that it was made for.
   sampling decoded{};
   int taps = 0;
   std::vector<int> first;
   std::vector<float> weights;
 };
 
-/// Pillow's antialiased bilinear filter, or for reduced pixels the nearest thing to it.
-/// Reuses `made`, which is often the right filter already.
+/// Makes Pillow's antialiased bilinear filter, or an approximation if the pixels were reduced while
+/// decoding. Does nothing if `made` is already the right filter.
 void make_filter(const axis& along, const sampling& decoded, filter& made);
 
 }  // namespace examples::images

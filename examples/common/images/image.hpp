@@ -10,7 +10,7 @@
 
 namespace examples::images {
 
-/// Of an image in a batch, which is stored channel by channel and then row by row.
+/// The shape of an image in a batch, which is stored channel by channel and then row by row.
 struct shape {
   int channels = 3;  ///< 1 or 3.
   int height = 64;
@@ -34,13 +34,14 @@ struct request {
   std::uint64_t max_pixels = default_max_pixels;
 };
 
-/// The fault of one image, which is then skipped. The message follows its name: "is cut off".
+/// An error in one image, which is then skipped. The message follows the image's name: "is cut
+/// off".
 class bad_image : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
 
-/// Bytes that are kept from one image to the next, with `slack` more that may be read and written.
+/// Storage that is reused between images. `slack` bytes after the end may also be read and written.
 class buffer {
  public:
   static constexpr std::size_t slack = 8192;
@@ -48,13 +49,13 @@ class buffer {
   /// The contents are unspecified.
   std::span<std::uint8_t> take(std::size_t size) {
     if (bytes_.size() < size + slack) {
-      bytes_ = std::vector<std::uint8_t>();  // so that the old and the new are never both held
+      bytes_ = std::vector<std::uint8_t>();  // Free the old storage first.
       bytes_.resize(size + slack);
     }
     return {bytes_.data(), size};
   }
 
-  /// So that one huge image does not cost its memory for the rest of the run.
+  /// Frees large storage, so that one huge image does not hold memory for the rest of the run.
   void release_if_large() {
     if (bytes_.size() > std::size_t{32} << 20U) bytes_ = std::vector<std::uint8_t>();
   }
@@ -63,7 +64,7 @@ class buffer {
   std::vector<std::uint8_t> bytes_;
 };
 
-/// One thread's.
+/// Each thread has its own.
 struct workspace {
   buffer encoded;
   buffer pixels;
@@ -100,7 +101,7 @@ struct sampling {
   bool operator==(const sampling&) const = default;
 };
 
-/// As much of an image as was decoded. The pixels lie in a `buffer`, row after row.
+/// The decoded part of an image. The pixels lie in a `buffer`, row after row.
 struct raster {
   placement place;
   sampling columns;

@@ -50,9 +50,9 @@ class jpeg_reader {
   explicit jpeg_reader(std::span<std::uint8_t> encoded)
       : encoded_{encoded},
         end_{encoded.data() + encoded.size()},
-        closed_{end_[-2] == marker && end_[-1] == JPEG_EOI} {
+        has_end_marker_{end_[-2] == marker && end_[-1] == JPEG_EOI} {
     jpeg_.err = jpeg_std_error(&errors_);
-    jpeg_.client_data = &landing_;
+    jpeg_.client_data = &jump_target_;
     errors_.error_exit = stop;
     errors_.emit_message = stop_if_damaged;
   }
@@ -79,9 +79,10 @@ class jpeg_reader {
   }
 
  private:
-  static void stop(j_common_ptr jpeg) { give_up(*static_cast<std::jmp_buf*>(jpeg->client_data)); }
+  static void stop(j_common_ptr jpeg) { jump_to(*static_cast<std::jmp_buf*>(jpeg->client_data)); }
 
-  /// libjpeg only warns where it makes up pixels. Its other warnings are about harmless oddities.
+  /// libjpeg only warns when it invents pixels for damaged data. Those warnings become errors, and
+  /// the rest are harmless.
   static void stop_if_damaged(j_common_ptr jpeg, int /*level*/) {
     const int code = jpeg->err->msg_code;
     if (code == JWRN_HIT_MARKER || code == JWRN_HUFF_BAD_CODE || code == JWRN_MUST_RESYNC ||
@@ -92,9 +93,10 @@ class jpeg_reader {
 
   template <class Calls>
   void guarded(Calls calls) {
-    if (completes(landing_, calls)) return;
+    if (runs_without_jump(jump_target_, calls)) return;
     if (errors_.msg_code == JERR_OUT_OF_MEMORY) throw std::bad_alloc{};
-    if (errors_.msg_code == JWRN_JPEG_EOF || (errors_.msg_code == JWRN_HIT_MARKER && !closed_)) {
+    if (errors_.msg_code == JWRN_JPEG_EOF ||
+        (errors_.msg_code == JWRN_HIT_MARKER && !has_end_marker_)) {
       throw bad_image{"is cut off"};
     }
     std::array<char, JMSG_LENGTH_MAX> message{};
@@ -102,7 +104,8 @@ class jpeg_reader {
     throw bad_image{std::string{"cannot be decoded: "} + message.data()};
   }
 
-  /// libjpeg-turbo takes its fast Huffman decoder only while some kilobytes of input remain.
+  /// Pads the input, because libjpeg-turbo uses its fast Huffman decoder only while several
+  /// kilobytes remain.
   void pad_input() {
     std::fill_n(end_, buffer::slack, 0);
     end_[0] = marker;
@@ -110,7 +113,7 @@ class jpeg_reader {
     jpeg_.src->bytes_in_buffer += buffer::slack;
   }
 
-  /// Of the next byte that libjpeg will read.
+  /// The next byte that libjpeg will read.
   [[nodiscard]] std::uint8_t* position() const {
     return end_ + buffer::slack - jpeg_.src->bytes_in_buffer;
   }
@@ -132,16 +135,16 @@ class jpeg_reader {
     } else {
       jpeg_.out_color_space = stored == JCS_CMYK || stored == JCS_YCCK ? JCS_CMYK : JCS_EXT_RGBX;
     }
-    // Only a half, a quarter and an eighth have vector code, and average the pixels they replace.
+    // Only the scales 1/2, 1/4 and 1/8 have SIMD code and average the pixels that they replace.
     const double allowed = allowed_reduction(where) / chroma_coarseness();
     jpeg_.scale_num = jpeg_.scale_denom = 1;
     while (jpeg_.scale_denom < DCTSIZE && 2 * jpeg_.scale_denom <= allowed) jpeg_.scale_denom *= 2;
     jpeg_.do_block_smoothing = FALSE;
   }
 
-  /// libjpeg reduces chroma less, so that it ends as fine as luma, only where it is subsampled
-  /// alike both ways. In 4:2:2 it ends half as fine, which its smaller contrast partly makes up
-  /// for.
+  /// How much coarser chroma is than luma after a reduced decode. libjpeg makes them equal only if
+  /// chroma is subsampled equally both ways. In 4:2:2 chroma ends up half as fine, which its lower
+  /// contrast partly hides.
   [[nodiscard]] double chroma_coarseness() const {
     constexpr double contrast = 0.85;
     double coarseness = 1;
@@ -158,8 +161,8 @@ class jpeg_reader {
     return {jpeg_.comp_info, static_cast<std::size_t>(jpeg_.num_components)};
   }
 
-  /// At an eighth, a block becomes one pixel, its DC coefficient, unless its component is
-  /// subsampled both ways.
+  /// Whether a progressive scan can be dropped. At 1/8 scale only a block's DC coefficient is used,
+  /// unless the component is subsampled both ways.
   [[nodiscard]] bool is_unused(std::span<const std::uint8_t> scan_header) const {
     if (jpeg_.scale_denom != DCTSIZE) return false;
     // The marker, the length, one component and its tables, and the first coefficient.
@@ -170,8 +173,8 @@ class jpeg_reader {
     });
   }
 
-  /// libjpeg would decode them all the same, and they are most of a progressive file.
-  /// The walk also finds a file that is cut off.
+  /// Removes unused scans, which are most of a progressive file and which libjpeg would still
+  /// decode. Also detects a file that is cut off.
   void drop_unused_scans() {
     std::uint8_t* at = next_marker(position(), end_);
     std::uint8_t* kept = at;
@@ -193,7 +196,7 @@ class jpeg_reader {
     const double step = jpeg_.scale_denom;
     const interval columns = needed(where.across, {static_cast<int>(jpeg_.output_width), 0, step});
     const interval rows = needed(where.down, {static_cast<int>(jpeg_.output_height), 0, step});
-    // Two more on each side, as chroma is interpolated from its neighbours.
+    // Two extra columns on each side, because chroma is interpolated from its neighbours.
     auto left = static_cast<JDIMENSION>(std::max(columns.first - 2, 0));
     auto width = std::min(static_cast<JDIMENSION>(columns.end + 2), jpeg_.output_width) - left;
     guarded([&] {
@@ -208,9 +211,9 @@ class jpeg_reader {
         JSAMPROW row = window.data() + at;
         jpeg_read_scanlines(&jpeg_, &row, 1);
       }
-      if (!closed_) read_rest(stride);
+      if (!has_end_marker_) read_rest(stride);
     });
-    if (!closed_ && ends_in_filler()) throw bad_image{"is cut off"};
+    if (!has_end_marker_ && ends_in_filler()) throw bad_image{"is cut off"};
     if (jpeg_.out_color_space == JCS_CMYK) cmyk_to_rgb(window, jpeg_.saw_Adobe_marker != FALSE);
     return {where,
             {static_cast<int>(width), left * step, step},
@@ -219,14 +222,15 @@ class jpeg_reader {
             jpeg_.output_components};
   }
 
-  /// The rows below the crop matter only to tell a file that is cut off from one with a trailer.
+  /// Decodes the rows below the crop, only to distinguish a truncated file from one with trailing
+  /// data.
   void read_rest(std::size_t stride) {
     JSAMPARRAY row = jpeg_.mem->alloc_sarray(reinterpret_cast<j_common_ptr>(&jpeg_), JPOOL_IMAGE,
                                              static_cast<JDIMENSION>(stride), 1);
     while (jpeg_.output_scanline < jpeg_.output_height) jpeg_read_scanlines(&jpeg_, row, 1);
   }
 
-  /// A download that reserved its space and was broken off ends in zeros, which decode as blocks.
+  /// An interrupted download of a preallocated file ends in zeros, which decode as valid blocks.
   [[nodiscard]] bool ends_in_filler() {
     constexpr std::ptrdiff_t bit_buffer = 16;
     return jpeg_has_multiple_scans(&jpeg_) == FALSE && jpeg_.unread_marker == 0 &&
@@ -235,10 +239,10 @@ class jpeg_reader {
 
   std::span<std::uint8_t> encoded_;
   std::uint8_t* end_;
-  bool closed_;  ///< The file's last bytes are the marker that ends an image.
+  bool has_end_marker_;  ///< The file ends with the end-of-image marker.
   jpeg_decompress_struct jpeg_{};
   jpeg_error_mgr errors_{};
-  std::jmp_buf landing_{};
+  std::jmp_buf jump_target_{};
 };
 
 }  // namespace

@@ -26,7 +26,7 @@ bool loader::load(std::size_t index, float* out) {
   bool good = true;
   try {
     const raster image = source_->read(index, request_, space);
-    cache_.store(index, [&](std::uint8_t* shades) { transform(image, wanted(), out, shades); });
+    cache_.store(index, [&](std::uint8_t* bytes) { transform(image, wanted(), out, bytes); });
   } catch (const bad_image& fault) {
     skip(index, fault);
     good = false;

@@ -1,4 +1,4 @@
-// One image at a time: from the cache or the decoder into its place in a batch.
+// Loads one image into its place in a batch, from the cache or through the decoder.
 #pragma once
 
 #include <atomic>
@@ -23,19 +23,19 @@ class loader {
   [[nodiscard]] const source& images() const { return *source_; }
   [[nodiscard]] std::size_t size() const { return source_->size(); }
   [[nodiscard]] const shape& wanted() const { return request_.wanted; }
-  /// False where the source holds the images as they are wanted, and loading is only a copy.
+  /// False if the source already has the wanted shape and layout, so that loading is only a copy.
   [[nodiscard]] bool transforms() const { return transforms_; }
   [[nodiscard]] std::size_t cache_capacity() const { return cache_.capacity(); }
 
   /// Writes `wanted().values()` floats, the same with or without the cache. False for a bad image.
   [[nodiscard]] bool load(std::size_t index, float* out);
 
-  /// Throws if every image is bad. Usually it decodes one.
+  /// Throws if every image is bad. Stops decoding at the first good one.
   void require_a_good_image();
 
-  /// The bad images met so far.
+  /// The number of bad images found so far.
   [[nodiscard]] std::size_t skipped() const { return skipped_; }
-  /// "NAME is cut off" and the like, for those met since the last call. Each is given once.
+  /// A message such as "NAME is cut off" for each bad image found since the last call.
   [[nodiscard]] std::vector<std::string> take_faults();
 
  private:

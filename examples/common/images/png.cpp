@@ -25,7 +25,7 @@ class png_reader {
     guarded([&] {
       png_set_error_fn(png_, this, stop, [](png_structp, png_const_charp) {});
       png_set_read_fn(png_, this, supply);
-      png_set_user_limits(png_, PNG_UINT_31_MAX, PNG_UINT_31_MAX);  // `place` has the limit
+      png_set_user_limits(png_, PNG_UINT_31_MAX, PNG_UINT_31_MAX);  // `place` checks the size
       png_read_info(png_, info_);
     });
     const auto width = static_cast<int>(png_get_image_width(png_, info_));
@@ -49,8 +49,8 @@ class png_reader {
         }
       }
     });
-    // EXIF may follow the pixels. They are whole, so a fault past them loses nothing else.
-    static_cast<void>(completes(landing_, [&] { png_read_end(png_, info_); }));
+    // EXIF data may follow the pixels. The pixels are complete, so errors after them are ignored.
+    static_cast<void>(runs_without_jump(jump_target_, [&] { png_read_end(png_, info_); }));
     return {place(width, height, orientation(), asked),
             {width},
             {height},
@@ -62,14 +62,14 @@ class png_reader {
   static void stop(png_structp png, png_const_charp message) {
     auto& reader = *static_cast<png_reader*>(png_get_error_ptr(png));
     reader.fault_.assign("cannot be decoded: ").append(message);
-    give_up(reader.landing_);
+    jump_to(reader.jump_target_);
   }
 
   static void supply(png_structp png, png_bytep to, std::size_t count) {
     auto& reader = *static_cast<png_reader*>(png_get_io_ptr(png));
     if (count > reader.unread_.size()) {
       reader.fault_ = "is cut off";
-      give_up(reader.landing_);
+      jump_to(reader.jump_target_);
     }
     std::copy_n(reader.unread_.data(), count, to);
     reader.unread_ = reader.unread_.subspan(count);
@@ -77,7 +77,7 @@ class png_reader {
 
   template <class Calls>
   void guarded(Calls calls) {
-    if (!completes(landing_, calls)) throw bad_image{fault_};
+    if (!runs_without_jump(jump_target_, calls)) throw bad_image{fault_};
   }
 
   [[nodiscard]] int orientation() const {
@@ -91,7 +91,7 @@ class png_reader {
   png_structp png_;
   png_infop info_;
   std::string fault_;
-  std::jmp_buf landing_{};
+  std::jmp_buf jump_target_{};
 };
 
 }  // namespace

@@ -24,20 +24,20 @@ class source {
   virtual ~source() = default;
 
   [[nodiscard]] virtual std::size_t size() const = 0;
-  /// For messages.
+  /// The image's name, for messages.
   [[nodiscard]] virtual std::string name(std::size_t index) const = 0;
-  /// Tells a checkpoint's data from other data. It does not change when the data is moved.
+  /// Identifies the data in a checkpoint. It does not change when the data is moved.
   [[nodiscard]] virtual std::string checksum() const = 0;
-  /// Throws bad_image for a fault of this image, and another error for one of the machine.
+  /// Throws bad_image if this image is bad, and another exception for a system error.
   [[nodiscard]] virtual raster read(std::size_t index, const request& asked,
                                     workspace& space) const = 0;
 
-  /// The files or records that were left out of the list, as plainly no images.
+  /// The number of files or records that were left out because they are not images.
   [[nodiscard]] virtual std::size_t ignored() const { return 0; }
 
-  /// Where all images are in memory and alike, their shape.
+  /// The images' shape, if they are all in memory and have the same one.
   [[nodiscard]] virtual std::optional<shape> own_shape() const { return std::nullopt; }
-  /// Where they are also laid out as in a batch, one image's bytes. Otherwise none.
+  /// One image's bytes, if they are in memory in a batch's layout. Otherwise empty.
   [[nodiscard]] virtual std::span<const std::uint8_t> planes(std::size_t /*index*/) const {
     return {};
   }
@@ -50,11 +50,11 @@ class source {
 /// Whether `path` is an LMDB database's file, or a folder with its data.mdb.
 [[nodiscard]] bool is_lmdb(const std::filesystem::path& path);
 
-/// A database whose values are image files. It is opened read-only and with no lock, so nothing
-/// may write to it meanwhile. Throws if it is damaged or empty.
+/// Opens a database whose values are image files. No lock is taken, so nothing may write to the
+/// database during the run. Throws if it is damaged or empty.
 [[nodiscard]] std::unique_ptr<source> open_lmdb(const std::filesystem::path& path);
 
-/// A checksum of names and sizes that never holds the whole list.
+/// A running checksum of names and sizes, in constant memory.
 class listing_checksum {
  public:
   void add(std::string_view name, std::uintmax_t size) {

@@ -22,22 +22,23 @@ namespace hn = hwy::HWY_NAMESPACE;
 using std::size_t;
 
 constexpr size_t most_lanes = 16;
-constexpr size_t pixel_floats = 4;  // between the stages, whatever the channels
-constexpr size_t unroll = 4;        // sums under way at once, to hide an addition's latency
+constexpr size_t pixel_floats = 4;  // floats per pixel between passes, for any channels
+constexpr size_t unroll = 4;        // independent sums, to hide an addition's latency
 
 using wide = hn::CappedTag<float, most_lanes>;
 using single = hn::CappedTag<float, 1>;
 
 template <class Tag>
-HWY_INLINE auto load_shades(Tag tag, const std::uint8_t* from) {
+HWY_INLINE auto load_bytes(Tag tag, const std::uint8_t* from) {
   const hn::Rebind<std::int32_t, Tag> whole;
   return hn::ConvertTo(tag, hn::PromoteTo(whole, hn::LoadU(hn::Rebind<std::uint8_t, Tag>{}, from)));
 }
 
-// A division, and not a product with the reciprocal, gives the bits of LibTorch's `x / 127.5 - 1`.
+// Divides instead of multiplying by the reciprocal, to match LibTorch's `x / 127.5 - 1` bit for
+// bit.
 template <class Tag>
-HWY_INLINE void store_normalised(Tag tag, hn::Vec<Tag> shades, float* to) {
-  hn::StoreU(hn::Sub(hn::Div(shades, hn::Set(tag, 127.5F)), hn::Set(tag, 1.0F)), tag, to);
+HWY_INLINE void store_normalised(Tag tag, hn::Vec<Tag> values, float* to) {
+  hn::StoreU(hn::Sub(hn::Div(values, hn::Set(tag, 127.5F)), hn::Set(tag, 1.0F)), tag, to);
 }
 
 /// The weighted sum of `taps` rows. It reads and writes up to `unroll` vectors past `count`.
@@ -50,10 +51,10 @@ void blend_rows(const std::uint8_t* rows, size_t stride, const float* weights, s
     const std::uint8_t* from = rows + x;
     for (size_t tap = 0; tap < taps; ++tap, from += stride) {
       const auto weight = hn::Set(tag, weights[tap]);
-      a = hn::MulAdd(weight, load_shades(tag, from), a);
-      b = hn::MulAdd(weight, load_shades(tag, from + lanes), b);
-      c = hn::MulAdd(weight, load_shades(tag, from + 2 * lanes), c);
-      d = hn::MulAdd(weight, load_shades(tag, from + 3 * lanes), d);
+      a = hn::MulAdd(weight, load_bytes(tag, from), a);
+      b = hn::MulAdd(weight, load_bytes(tag, from + lanes), b);
+      c = hn::MulAdd(weight, load_bytes(tag, from + 2 * lanes), c);
+      d = hn::MulAdd(weight, load_bytes(tag, from + 3 * lanes), d);
     }
     hn::StoreU(a, tag, out + x);
     hn::StoreU(b, tag, out + x + lanes);
@@ -69,8 +70,8 @@ struct grid {
   size_t next_row;
 };
 
-/// Filters along `unroll` rows, which lie `pitch` floats apart and begin at decoded column
-/// `origin`. A pixel's channels share a vector, whose lanes past them hold junk.
+/// Filters `unroll` rows horizontally. The rows lie `pitch` floats apart and begin at decoded
+/// column `origin`. A pixel's channels share one vector, whose other lanes are unused.
 void blend_columns(const float* rows, size_t pitch, int origin, size_t channels,
                    const filter& across, const grid& out) {
   const hn::CappedTag<float, pixel_floats> tag;
@@ -102,22 +103,22 @@ struct destination {
   shape wanted;
   bool from_grey;
   float* floats;
-  std::uint8_t* shades;
+  std::uint8_t* bytes;
 };
 
 template <class Tag>
 HWY_INLINE void store_channel(Tag tag, hn::Vec<Tag> values, const destination& to, size_t at) {
   const auto whole = hn::NearestInt(hn::Clamp(values, hn::Zero(tag), hn::Set(tag, 255.0F)));
   store_normalised(tag, hn::ConvertTo(tag, whole), to.floats + at);
-  if (to.shades == nullptr) return;
-  const hn::Rebind<std::uint8_t, Tag> bytes;
-  hn::StoreU(hn::DemoteTo(bytes, whole), bytes, to.shades + at);
+  if (to.bytes == nullptr) return;
+  const hn::Rebind<std::uint8_t, Tag> narrow;
+  hn::StoreU(hn::DemoteTo(narrow, whole), narrow, to.bytes + at);
 }
 
 template <class Tag>
 HWY_INLINE void store_pixels(Tag tag, const float* pixels, const destination& to, size_t at) {
-  hn::Vec<Tag> red, green, blue, junk;
-  hn::LoadInterleaved4(tag, pixels, red, green, blue, junk);
+  hn::Vec<Tag> red, green, blue, unused;
+  hn::LoadInterleaved4(tag, pixels, red, green, blue, unused);
   if (to.wanted.channels == 3) {
     store_channel(tag, red, to, at);
     store_channel(tag, to.from_grey ? red : green, to, at + to.wanted.plane());
@@ -147,7 +148,7 @@ struct scratch {
   std::vector<float> resized;
 };
 
-/// `count` floats that begin a cache line, so that no vector straddles two.
+/// `count` floats aligned to a cache line, so that no vector straddles two lines.
 float* take_aligned(std::vector<float>& storage, size_t count) {
   storage.resize(std::max(storage.size(), count + most_lanes));
   void* start = storage.data();
@@ -158,7 +159,7 @@ float* take_aligned(std::vector<float>& storage, size_t count) {
 
 }  // namespace
 
-void transform_rows(const raster& image, const shape& wanted, float* out, std::uint8_t* shades) {
+void transform_rows(const raster& image, const shape& wanted, float* out, std::uint8_t* bytes) {
   thread_local scratch kept;
   auto& [across, down, blended_storage, resized_storage] = kept;
   make_filter(image.place.across, image.columns, across);
@@ -172,13 +173,13 @@ void transform_rows(const raster& image, const shape& wanted, float* out, std::u
   const size_t pitch = hwy::RoundUpTo(count + pixel_floats, unroll * most_lanes) + most_lanes;
   float* const blended = take_aligned(blended_storage, unroll * pitch);
 
-  // No row of a transposed result is whole before the last stored row is done.
+  // A transposed result has no complete row until the last stored row has been filtered.
   const bool transposed = image.place.transposed;
   const auto width = static_cast<size_t>(wanted.width);
   const size_t line = hwy::RoundUpTo(width, unroll) * pixel_floats;
   const size_t lines = transposed ? static_cast<size_t>(wanted.height) : unroll;
   float* const resized = take_aligned(resized_storage, lines * line);
-  const destination to{wanted, channels == 1, out, shades};
+  const destination to{wanted, channels == 1, out, bytes};
   const auto store_lines = [&](size_t first, size_t end) {
     for (size_t y = first; y < end; ++y)
       store_run(resized + (y - first) * line, width, to, y * width);
@@ -199,13 +200,13 @@ void transform_rows(const raster& image, const shape& wanted, float* out, std::u
   if (transposed) store_lines(0, lines);
 }
 
-void normalise_shades(const std::uint8_t* shades, size_t count, float* out) {
+void normalise_bytes(const std::uint8_t* bytes, size_t count, float* out) {
   const size_t lanes = hn::Lanes(wide{});
   size_t i = 0;
   for (; i + lanes <= count; i += lanes) {
-    store_normalised(wide{}, load_shades(wide{}, shades + i), out + i);
+    store_normalised(wide{}, load_bytes(wide{}, bytes + i), out + i);
   }
-  for (; i < count; ++i) store_normalised(single{}, load_shades(single{}, shades + i), out + i);
+  for (; i < count; ++i) store_normalised(single{}, load_bytes(single{}, bytes + i), out + i);
 }
 
 }  // namespace examples::images::HWY_NAMESPACE
@@ -215,14 +216,14 @@ HWY_AFTER_NAMESPACE();
 namespace examples::images {
 
 HWY_EXPORT(transform_rows);
-HWY_EXPORT(normalise_shades);
+HWY_EXPORT(normalise_bytes);
 
-void transform(const raster& image, const shape& wanted, float* out, std::uint8_t* shades) {
-  HWY_DYNAMIC_DISPATCH(transform_rows)(image, wanted, out, shades);
+void transform(const raster& image, const shape& wanted, float* out, std::uint8_t* bytes) {
+  HWY_DYNAMIC_DISPATCH(transform_rows)(image, wanted, out, bytes);
 }
 
-void normalise(std::span<const std::uint8_t> shades, float* out) {
-  HWY_DYNAMIC_DISPATCH(normalise_shades)(shades.data(), shades.size(), out);
+void normalise(std::span<const std::uint8_t> bytes, float* out) {
+  HWY_DYNAMIC_DISPATCH(normalise_bytes)(bytes.data(), bytes.size(), out);
 }
 
 }  // namespace examples::images

@@ -8,12 +8,12 @@
 
 namespace examples::images {
 
-/// Resizes, crops, turns, splits the channels and scales to [-1, 1], in one pass over the rows.
-/// Values are rounded to 256 shades first, which are also written to `shades` unless that is null.
-/// `out` and `shades` hold `wanted.values()` each.
-void transform(const raster& image, const shape& wanted, float* out, std::uint8_t* shades);
+/// Resizes, crops, rotates, splits the channels and scales to [-1, 1], in one pass over the rows.
+/// Values are first rounded to 8 bits, and those bytes are also written to `bytes` unless it is
+/// null. `out` and `bytes` each hold `wanted.values()`.
+void transform(const raster& image, const shape& wanted, float* out, std::uint8_t* bytes);
 
-/// Gives exactly the floats that `transform` gave with these shades.
-void normalise(std::span<const std::uint8_t> shades, float* out);
+/// Gives exactly the floats that `transform` gave when it wrote these bytes.
+void normalise(std::span<const std::uint8_t> bytes, float* out);
 
 }  // namespace examples::images

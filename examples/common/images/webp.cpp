@@ -20,12 +20,12 @@ void check(VP8StatusCode status) {
   throw bad_image{"cannot be decoded: its WebP data is damaged"};
 }
 
-/// Also checks that the file is whole, which decoding a crop would not.
+/// Also checks that the file is complete, which decoding a crop would not.
 int read_orientation(const WebPData& file) {
   WebPDemuxState state = WEBP_DEMUX_PARSE_ERROR;
   const std::unique_ptr<WebPDemuxer, void (*)(WebPDemuxer*)> chunks{WebPDemuxPartial(&file, &state),
                                                                     WebPDemuxDelete};
-  if (state == WEBP_DEMUX_PARSE_ERROR) return 1;  // the decoder is more lenient, so it decides
+  if (state == WEBP_DEMUX_PARSE_ERROR) return 1;  // leave it to the more lenient decoder
   if (state != WEBP_DEMUX_DONE) check(VP8_STATUS_NOT_ENOUGH_DATA);
   WebPChunkIterator exif;
   if (WebPDemuxGetChunk(chunks.get(), "EXIF", 1, &exif) == 0) return 1;
@@ -81,8 +81,8 @@ raster decode_webp(std::span<std::uint8_t> encoded, const request& asked, buffer
       place(config.input.width, config.input.height, read_orientation(file), asked);
   if (config.input.has_animation != 0) return first_frame(file, where, pixels);
 
-  // libwebp's scaler is less exact and no faster than the pass that follows, so it is only used to
-  // save a large image's memory. It would also weigh colours by their alpha.
+  // libwebp's scaler is less exact and no faster than `transform`, so it is used only to save
+  // memory on large images. It is avoided with alpha, by which it would weight the colours.
   const double allowed = allowed_reduction(where);
   const bool scaled = allowed >= 8 && config.input.has_alpha == 0;
   const int reduction = scaled ? static_cast<int>(allowed / 2) : 1;
@@ -97,7 +97,7 @@ raster decode_webp(std::span<std::uint8_t> encoded, const request& asked, buffer
   options.use_scaling = scaled ? 1 : 0;
   options.scaled_width = columns.decoded.count;
   options.scaled_height = rows.decoded.count;
-  // Smoothing the edges of blocks takes a quarter of the time, and a reduction hides them anyway.
+  // The deblocking filter takes a quarter of the time, and downscaling hides block edges anyway.
   options.bypass_filtering = allowed > 1 ? 1 : 0;
 
   const auto image = take(pixels, columns.decoded.count, rows.decoded.count);

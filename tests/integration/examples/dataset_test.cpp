@@ -11,7 +11,6 @@
 namespace {
 
 namespace fs = std::filesystem;
-using examples::read_file;
 
 std::string tar_gz(const std::map<std::string, std::string>& members) {
   std::string bytes(1 << 16, '\0');

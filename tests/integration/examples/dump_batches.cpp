@@ -69,7 +69,7 @@ int main(int argc, char** argv) try {
     for (auto batch = feed.next(); !batch.empty(); batch = feed.next()) write(batch);
   }
   for (const std::string& fault : loader.take_faults()) std::cerr << fault << '\n';
-  const std::string status = examples::read_file("/proc/self/status");
+  const std::string status = examples::file_reader{"/proc/self/status"}.read(65536);
   std::cerr << std::stoul(status.substr(status.find("VmHWM:") + 6)) << '\n';
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -18,12 +18,12 @@ std::string gzipped(const std::string& bytes) {
   gzFile stream = gzopen(file.c_str(), "wb");
   gzwrite(stream, bytes.data(), static_cast<unsigned>(bytes.size()));
   gzclose(stream);
-  return examples::read_file(file);
+  return read_file(file);
 }
 
 std::string fault_of(const std::string& bytes) {
   const scratch disk;
-  return error_of([&] { return wgan_gp::read_idx(disk.write("mine.idx", bytes)); });
+  return error_of([&] { return examples::read_idx_grey_or_colour(disk.write("mine.idx", bytes)); });
 }
 
 std::string changed(std::string bytes, std::size_t offset, const std::string& replacement) {
@@ -34,7 +34,7 @@ std::string changed(std::string bytes, std::size_t offset, const std::string& re
 
 TEST_CASE("an IDX file reads the same gzipped or not") {
   const scratch disk;
-  const auto read = wgan_gp::read_idx(
+  const auto read = examples::read_idx_grey_or_colour(
       disk.write("file", GENERATE(as<std::string>{}, two_images, gzipped(two_images))));
   CHECK(read.count == 2);
   CHECK(read.height == 1);
@@ -60,7 +60,9 @@ TEST_CASE("a file that is not IDX images is named with its fault") {
       {changed(two_images, 2, "\x0D"), "holds IDX type 13"},
       {changed(two_images, 11, "\0"s), "is empty"},
       {changed(two_images, 4, std::string(12, '\xFF')), "holds 0 of its 4294967295 images"},
-      {two_images + "xy", "2 bytes follow"},
+      {gzipped(changed(two_images, 4, std::string(12, '\xFF'))), "than this machine's memory"},
+      {gzipped(two_images + std::string(1U << 20U, '\0')), "more bytes follow its 2 images"},
+      {two_images + "xy", "more bytes follow its 2 images"},
       {changed(packed, packed.size() - 8, "\0\0\0\0"s), "mine.idx is corrupt"},
   }));
   const std::string fault = fault_of(bytes);
@@ -71,7 +73,7 @@ TEST_CASE("a file that is not IDX images is named with its fault") {
 TEST_CASE("a grid holds each image's pixels in its place") {
   const scratch disk;
   const auto file = disk.path() / "grid.png";
-  write_grid(file, wgan_gp::images{3, 1, 2, {1, 2, 3, 4, 5, 6}}, 2);
+  wgan_gp::write_grid(file, wgan_gp::images{3, 1, 2, {1, 2, 3, 4, 5, 6}}, 2);
 
   png_image image{};
   image.version = PNG_IMAGE_VERSION;

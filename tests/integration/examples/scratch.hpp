@@ -35,6 +35,11 @@ class scratch {
   std::filesystem::path path_;
 };
 
+/// The contents of a small file.
+inline std::string read_file(const std::filesystem::path& file) {
+  return examples::file_reader{file}.read(std::filesystem::file_size(file));
+}
+
 /// The message of what `action` throws, or "no error".
 template <class Action>
 std::string error_of(Action action) {

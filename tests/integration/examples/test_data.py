@@ -2,10 +2,14 @@
 
 import functools
 import http.server
+import os
 import socket
+import struct
+import subprocess
 import threading
 
 import pytest
+from conftest import SHARED
 
 
 @pytest.fixture
@@ -72,3 +76,100 @@ def test_an_ambiguous_table_is_named_with_the_flag_that_settles_it(text_cnn):
         in text_cnn.run(status=1)
     )
     assert "3 classes" in text_cnn.run("--label-column", "topic", "--inspect")
+
+
+def reported_file(folder, name, contents):
+    """A small file written here, and the one of that name from the fault reports if it is there."""
+    (folder / name).write_bytes(contents)
+    return [file for file in (folder / name, SHARED / "faults/files" / name) if file.exists()]
+
+
+def test_windows_1251_is_refused_and_loads_like_utf_8_with_the_flag(text_cnn):
+    rows = [("хороший фильм", "pos"), ("плохой сюжет", "neg")] * 20
+    text = "text,label\n" + "".join(f"{words},{label}\n" for words, label in rows)
+    files = reported_file(text_cnn.folder, "ru_cp1251.csv", text.encode("cp1251"))
+    twins = reported_file(text_cnn.folder, "ru_utf8.csv", text.encode())
+    for file, twin in zip(files, twins, strict=True):
+        output = text_cnn.run("--data", file, status=1)
+        assert "ru_cp1251.csv: line 2 is not UTF-8" in output
+        assert "--encoding" in output
+        expected = text_cnn.run("--data", twin, "--inspect")
+        assert text_cnn.run("--data", file, "--encoding", "cp1251", "--inspect") == expected
+
+
+def test_stray_quotation_marks_are_reported_with_their_lines(text_cnn):
+    lines = ["text,label", *(f"text number {n},{['neg', 'pos'][n % 2]}" for n in range(40))]
+    lines[6], lines[21] = '"great film,pos', 'he called it boring",neg'
+    for file in reported_file(text_cnn.folder, "stray_quotes.csv", "\n".join(lines).encode()):
+        output = text_cnn.run("--data", file, "--inspect")
+        assert "warning: stray quotation marks" in output
+        assert "a quoted field spans lines 7 to 22" in output
+
+
+def test_a_text_to_classify_that_is_not_utf_8_is_refused_before_training(text_cnn):
+    output = text_cnn.run("--classify", os.fsdecode(b"caf\xe9"), status=2)
+    assert "--classify: the text is not UTF-8" in output
+
+
+def run_for_peak(program, *flags):
+    """The output of a run that fails, and its peak resident memory in MiB."""
+    with program.start(*flags) as process:
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    assert os.waitstatus_to_exitcode(status) == 1, output
+    return output, usage.ru_maxrss / 1024
+
+
+def write_huge(file, start):
+    """500 MB that take no room on the disk."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_bytes(start)
+    os.truncate(file, 500_000_000)
+    return file
+
+
+def test_huge_or_endless_text_is_refused_with_little_memory(text_cnn):
+    huge = write_huge(text_cnn.folder / "reviews/rt-polarity.neg", b"text,label\n")
+    huge_table = write_huge(text_cnn.folder / "huge.csv", b"text,label\n")
+    baseline = run_for_peak(text_cnn, "--data", "missing")[1]
+    for flags, cause in [
+        (["--data", huge_table], "huge.csv: it is over the limit of 256 MiB"),
+        (["--data", huge_table, "--max-file-size", "1GiB"], "huge.csv: line 2 is not UTF-8"),
+        (["--data", huge.parent], "rt-polarity.neg: it is over the limit of 256 MiB"),
+        (["--data", "/dev/zero"], "/dev/zero: line 1 is not UTF-8"),
+        (["--data", "/dev/zero", "--encoding", "UTF-16"], "/dev/zero: line 1 is not UTF-16"),
+    ]:
+        output, peak = run_for_peak(text_cnn, *flags)
+        assert cause in output
+        assert peak < baseline + 50
+
+
+def test_an_endless_pipe_of_text_is_refused_at_the_limit(text_cnn):
+    with subprocess.Popen(["yes", "a text,label"], stdout=subprocess.PIPE) as endless:
+        flags = ["--data", "/dev/stdin", "--max-file-size", "1MiB"]
+        output = text_cnn.run(*flags, stdin=endless.stdout, status=1)
+    assert "/dev/stdin: it is over the limit of 1 MiB" in output
+
+
+def test_huge_or_endless_images_and_checkpoints_are_refused_with_little_memory(wgan_gp):
+    def huge(name, start):
+        return write_huge(wgan_gp.folder / name, start)
+
+    def resume(name, start):
+        return ["--resume", "--out", huge(f"{name}/checkpoint", start).parent]
+
+    # A run that gets as far as the checkpoint has made its model.
+    baseline = run_for_peak(wgan_gp, "--resume")[1]
+    for flags, cause in [
+        (["--data", "/dev/zero"], "/dev/zero holds IDX type 0"),
+        (["--data", huge("video", b"RIFF")], "video is not an IDX file"),
+        (["--data", huge("long", struct.pack(">4I", 0x803, 9, 4, 6))], "more bytes follow"),
+        (["--data", huge("short", struct.pack(">4I", 0x803, 10**6, 28, 28))], "short is cut off"),
+        (["--data", huge("photos/a.jpg", b"\xff\xd8\xff").parent], "over the limit of 256000000"),
+        (["--data", huge("data.mdb", b"")], "not an LMDB file"),
+        (resume("foreign", b"PK"), "is not a checkpoint"),
+        (resume("padded", b"reins-checkpoint 1 9 0\n"), "longer than its first line says"),
+    ]:
+        output, peak = run_for_peak(wgan_gp, *flags)
+        assert cause in output
+        assert peak < baseline + 50

@@ -3,6 +3,7 @@
 import os
 import random
 import shutil
+import signal
 import struct
 import subprocess
 
@@ -95,6 +96,17 @@ def test_a_database_with_a_damaged_index_is_refused_and_never_crashes(tmp_path):
         assert done.returncode in (0, 1), done.stderr
         refused += b"data.mdb is damaged: its index cannot be followed" in done.stderr
     assert refused > 50
+
+
+def test_a_database_is_read_where_the_caller_ignores_sigchld(tmp_path):
+    database = write_lmdb(tmp_path / "db", {b"a": numbered(1)})
+    done = subprocess.run(
+        [BUILD / "bin/dump_batches", database],
+        capture_output=True,
+        check=True,
+        preexec_fn=lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN),
+    )
+    assert len(done.stdout) == 3 * 64 * 64 * 4
 
 
 def test_the_same_seed_gives_the_same_batches_however_they_are_loaded(tmp_path):

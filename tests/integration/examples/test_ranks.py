@@ -45,6 +45,12 @@ def test_two_ranks_follow_the_loss_of_one(mpirun):
         assert len(set(re.findall(r"rank \d of 2: .* CPUs (\S+), of", two))) == 2
 
 
+def test_a_file_in_another_encoding_needs_the_flag(mpirun, tmp_path):
+    (tmp_path / "wide.csv").write_bytes((tmp_path / "topics.csv").read_text().encode("utf-16"))
+    assert "wide.csv: line 1 is not UTF-8" in mpirun(2, "--data", "wide.csv", status=1)
+    assert "3 classes" in mpirun(2, "--data", "wide.csv", "--encoding", "utf-16", "--stop-after", 1)
+
+
 def test_a_mistake_is_named_once_and_ends_every_rank(mpirun):
     assert mpirun(2, "--data", "absent.csv", status=1).count("text_cnn_mpi: ") == 1
     assert mpirun(2, "--batch", 0, status=2).count("not a number above zero") == 1
