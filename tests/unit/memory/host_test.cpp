@@ -4,6 +4,8 @@
 #include <random>
 #include <vector>
 
+#include <reins/memory.hpp>
+
 #include "support/any_arena.hpp"
 #include "support/observe.hpp"
 #include "support/sizes.hpp"
