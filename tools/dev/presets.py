@@ -78,8 +78,9 @@ def test(preset: str, options: Sequence[str], leave_out: Collection[str] = ()) -
         tests = enumerate(json.loads(listing)["tests"], 1)
         numbers = [str(number) for number, each in tests if each["name"] not in leave_out]
         options = ["--tests-information", ",".join(["0", "0", "0", *numbers]), *options]
+    # Many tests sleep or wait for a child, so more of them run than there are CPUs.
     run(
-        "ctest", "--preset", preset, "--parallel", str(jobs()), "--output-junit",
+        "ctest", "--preset", preset, "--parallel", str(jobs() + 2), "--output-junit",
         folder(preset) / _RESULTS, "--test-output-size-passed", "1000000", *options,
     )  # fmt: skip
     # CTest lists the tests that were skipped, but not their reasons.

@@ -1,5 +1,5 @@
 // Prints, as JSON, how reins reads this process's mask and then what the driver shows under it.
-#include <reins/gpu/mask.hpp>
+#include <reins/gpu.hpp>
 
 #include <cstdlib>
 
