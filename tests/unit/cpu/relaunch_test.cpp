@@ -42,7 +42,7 @@ TEST_CASE("a relaunch keeps the name of the process") {
     REQUIRE(relaunch_under_budget_of_one().permanent);
     std::string name;
     std::ifstream("/proc/self/comm") >> name;
-    CHECK(name == "reins_tests");
+    CHECK(name == "cpu_tests");
   });
 }
 
