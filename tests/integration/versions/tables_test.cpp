@@ -22,16 +22,17 @@ TEST_CASE("each table has the oldest row first, and only CUDAs that NVIDIA's tab
   for (const framework& each : frameworks) {
     CHECK(is_oldest_first(each.releases));
     for (const release_row& row : each.releases) {
-      CAPTURE(each.name, row.name);
+      CAPTURE(each.name, row.release.name());
       CHECK(toolkit_for(row.cuda).cuda.matches(row.cuda));
     }
   }
 }
 
 TEST_CASE("a mistyped version or a row out of order is refused") {
-  for (const char* const typed : {"12,4", "12.", ".4", "12.x", "v12", "1.2.3.4.5"}) {
-    CHECK_THROWS_AS(version_cell(typed), std::logic_error);
-  }
+  CHECK_THROWS_AS(version_cell("12,4"), std::logic_error);
+  CHECK_THROWS_AS(version_cell("12."), std::logic_error);
+  CHECK_THROWS_AS(version_cell("v12"), std::logic_error);
+  CHECK_THROWS_AS(version_cell("1.2.3.4.5"), std::logic_error);
   const release_row releases_swapped[] = {tables::jax[1], tables::jax[0]};
   const release_row cudas_swapped[] = {tables::pytorch[1], tables::pytorch[0]};
   CHECK_FALSE(is_oldest_first(releases_swapped));

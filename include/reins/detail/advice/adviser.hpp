@@ -83,10 +83,10 @@ class adviser {
     }
     std::vector<std::string> similar;  // Of the same minor release.
     for (const candidate& each : candidates_.all()) {
-      if (!request_.number.first(2).matches(each.row.number)) continue;
-      const std::string name = request_.cuda && request_.number.matches(each.row.number)
+      if (!request_.number.first(2).matches(each.row.release)) continue;
+      const std::string name = request_.cuda && request_.number.matches(each.row.release)
                                    ? each.package.build.version
-                                   : std::string(each.row.name);
+                                   : std::string(each.row.release.name());
       if (std::find(similar.begin(), similar.end(), name) == similar.end()) similar.push_back(name);
     }
     return request_.text() + " is not in the table, so no package is named for it." +
@@ -101,7 +101,8 @@ class adviser {
     // Of the newest release with code for the GPUs, the oldest CUDA needs the smallest upgrade.
     const candidate* nearest = nullptr;
     for (const candidate& each : candidates_.all()) {
-      const bool newer = nearest == nullptr || each.row.name != nearest->row.name;
+      const bool newer =
+          nearest == nullptr || each.row.release.name() != nearest->row.release.name();
       if (request_.covers(each.row) && each.has_code() && newer) nearest = &each;
     }
     if (nearest != nullptr) {
@@ -155,12 +156,15 @@ class adviser {
   [[nodiscard]] std::string skipped_reason(const candidate& chosen) const {
     const candidate* newest = &chosen;
     for (const candidate& each : candidates_.all()) {
-      const bool later = &each > newest && (request_.number || each.row.name != newest->row.name);
+      const bool later = &each > newest &&
+                         (request_.number || each.row.release.name() != newest->row.release.name());
       if (request_.covers(each.row) && later) newest = &each;
     }
     const finding* const fault = newest != &chosen ? newest->findings.worst() : nullptr;
     if (fault != nullptr) return " Passed over: " + fault->message;
-    return newest->row.name != chosen.row.name ? " Newer ones do not take this Python." : "";
+    return newest->row.release.name() != chosen.row.release.name()
+               ? " Newer ones do not take this Python."
+               : "";
   }
 
   [[nodiscard]] std::string python_reason(const candidate& chosen) const {

@@ -125,7 +125,7 @@ class candidate_list {
   /// Whether to prefer `later` to `earlier`, which comes before it in the table.
   [[nodiscard]] bool is_better(const candidate& later, const candidate& earlier) const {
     if (suits_python(later.row) != suits_python(earlier.row)) return suits_python(later.row);
-    if (later.row.name != earlier.row.name) return true;
+    if (later.row.release.name() != earlier.row.release.name()) return true;
 
     // Both are builds of one release, and `later` has the newer CUDA. Wheels come before conda.
     const bool earlier_is_conda = earlier.row.channel == channel::conda;

@@ -17,13 +17,13 @@ namespace detail {
 inline std::string package_fix(const known_machine& machine, const known_build& build) {
   const candidate_list candidates(machine, *build.kind);
   const auto is_replacement = [&](const candidate& each) {
-    const bool differs = build.cpu_only || !build.number.matches(each.row.number) ||
+    const bool differs = build.cpu_only || !build.number.matches(each.row.release) ||
                          !build.cuda.matches(each.row.cuda) ||
                          build.libraries != each.build.libraries;
     return differs && each.has_code();
   };
   const candidate* chosen = candidates.best_that_fits([&](const candidate& each) {
-    return is_replacement(each) && build.number.first(2).matches(each.row.number);
+    return is_replacement(each) && build.number.first(2).matches(each.row.release);
   });
   if (chosen == nullptr) chosen = candidates.best_that_fits(is_replacement);
   if (chosen == nullptr) return "";

@@ -29,7 +29,7 @@ struct package_request {
         pin.find_first_not_of("0123456789abcdefghijklmnopqrstuvwxyz.+*") != std::string::npos) {
       throw invalid_request("cannot read the version in " + quote(text) + ": write " + kind->name +
                             " alone, or pin one release, as in " + kind->name +
-                            "==" + kind->releases.newest().number.text());
+                            "==" + kind->releases.newest().release.text());
     }
     const known_build named(build_facts{kind->name, pin});
     if (!named.cuda_from_table) cuda = named.cuda;
@@ -37,7 +37,7 @@ struct package_request {
   }
 
   [[nodiscard]] bool covers(const release_row& row) const {
-    return (!number || number.matches(row.number)) && (!cuda || cuda.matches(row.cuda));
+    return (!number || number.matches(row.release)) && (!cuda || cuda.matches(row.cuda));
   }
 
   [[nodiscard]] std::string text() const {

@@ -47,10 +47,10 @@ inline package pip_package_with_wheels(const std::string& requirement, const rel
 }
 
 inline package pytorch_conda_package(const release_row& row) {
-  const std::string cuda = row.number.is_before({1, 0})
+  const std::string cuda = row.release.is_before({1, 0})
                                ? "cuda" + std::to_string(tenths_of(row.cuda))
                                : "cudatoolkit=" + row.cuda.text();
-  const std::string requirement = "pytorch==" + std::string(row.name) + ' ' + cuda;
+  const std::string requirement = "pytorch==" + std::string(row.release.name()) + ' ' + cuda;
   return {requirement, "conda install " + requirement + " -c pytorch" +
                            (row.cuda[0] >= 11 ? " -c conda-forge" : "")};
 }
@@ -61,21 +61,21 @@ inline std::optional<package> pytorch_package(const release_row& row,
     if (options.cpu_only) return std::nullopt;
     return pytorch_conda_package(row);
   }
-  const std::string release(row.name);
+  const std::string release(row.release.name());
   const std::string tag = build_tag(row, options);
   const std::string wheels = std::string(pytorch_site) + "whl/";
   const std::string plain = "torch==" + release;
   if (row.channel == channel::lts)
     return pip_package(plain, " --extra-index-url " + wheels + "lts/1.8/" + tag);
-  if (row.number.is_before({1, 2}))
+  if (row.release.is_before({1, 2}))
     return pip_package(plain, " -f " + wheels + tag + "/torch_stable.html");
 
   std::string source = " -f " + wheels + "torch_stable.html";
   if (row.channel == channel::plain && !options.cpu_only)
     return pip_package(plain, options.windows ? source : "");
-  if (!row.number.is_before({2, 0})) {
+  if (!row.release.is_before({2, 0})) {
     source = " --index-url " + wheels + tag;
-  } else if (!row.number.is_before({1, 11})) {
+  } else if (!row.release.is_before({1, 11})) {
     source = " --extra-index-url " + wheels + tag;
   }
   package made = pip_package(plain + '+' + tag, source);
@@ -87,12 +87,12 @@ inline std::optional<package> pytorch_package(const release_row& row,
 /// there is only the C++11 ABI, and the name no longer says so.
 inline std::optional<package> libtorch_package(const release_row& row,
                                                const package_options& options) {
-  if (row.channel != channel::tagged || row.number.is_before({1, 9})) return std::nullopt;
-  const std::string release(row.name);
+  if (row.channel != channel::tagged || row.release.is_before({1, 9})) return std::nullopt;
+  const std::string release(row.release.name());
   const std::string tag = build_tag(row, options);
-  const std::string variant = options.windows                ? "win-"
-                              : row.number.is_before({2, 8}) ? "cxx11-abi-"
-                                                             : "";
+  const std::string variant = options.windows                 ? "win-"
+                              : row.release.is_before({2, 8}) ? "cxx11-abi-"
+                                                              : "";
   const std::string stem = "libtorch-" + variant + "shared-with-deps-" + release;
   const std::string url =
       std::string(pytorch_site) + "libtorch/" + tag + '/' + stem + "%2B" + tag + ".zip";
@@ -105,8 +105,8 @@ inline std::optional<package> libtorch_package(const release_row& row,
 
 /// Before 2.1, "tensorflow" was the CPU build. Since then it is the GPU build.
 inline package tensorflow_package(const release_row& row, const package_options& options) {
-  const std::string pin = "==" + std::string(row.name);
-  const bool early = row.number.is_before({2, 1});
+  const std::string pin = "==" + std::string(row.release.name());
+  const bool early = row.release.is_before({2, 1});
   if (options.cpu_only) return pip_package((early ? "tensorflow" : "tensorflow-cpu") + pin);
   if (row.channel == channel::extra)
     return pip_package_with_wheels("tensorflow[and-cuda]" + pin, row, options);
@@ -114,9 +114,9 @@ inline package tensorflow_package(const release_row& row, const package_options&
 }
 
 inline package paddle_package(const release_row& row, const package_options& options) {
-  std::string release(row.name);
+  std::string release(row.release.name());
   if (options.cpu_only) return pip_package("paddlepaddle==" + release);
-  const bool early = row.number.is_before({2, 0});
+  const bool early = row.release.is_before({2, 0});
   if (row.channel == channel::post || row.channel == channel::post_index) {
     // Before 2.0, "post97" is CUDA 9 with cuDNN 7. Since then, "post117" is CUDA 11.7.
     release +=
@@ -126,9 +126,9 @@ inline package paddle_package(const release_row& row, const package_options& opt
   if (row.channel == channel::post_index || row.channel == channel::plain_index) {
     source = std::string(" -i ") + paddle_site + "packages/stable/" + build_tag(row, options) + '/';
   } else if (row.channel == channel::post && !early) {
-    const char* const folder = row.number.is_before({2, 1}) ? "whl/mkl/"
-                               : options.windows            ? "whl/windows/mkl/avx/"
-                                                            : "whl/linux/mkl/avx/";
+    const char* const folder = row.release.is_before({2, 1}) ? "whl/mkl/"
+                               : options.windows             ? "whl/windows/mkl/avx/"
+                                                             : "whl/linux/mkl/avx/";
     source = std::string(" -f ") + paddle_site + folder + "stable.html";
   }
   package made = pip_package("paddlepaddle-gpu==" + release, source);
@@ -137,13 +137,13 @@ inline package paddle_package(const release_row& row, const package_options& opt
 }
 
 inline package jax_package(const release_row& row, const package_options& options) {
-  const std::string pin = "==" + std::string(row.name);
+  const std::string pin = "==" + std::string(row.release.name());
   if (options.cpu_only) return pip_package("jax" + pin);
   return pip_package_with_wheels("jax[cuda" + row.cuda.text() + ']' + pin, row, options);
 }
 
 inline package onnxruntime_package(const release_row& row, const package_options& options) {
-  const std::string pin = "==" + std::string(row.name) + ".*";
+  const std::string pin = "==" + std::string(row.release.name()) + ".*";
   if (options.cpu_only) return pip_package("onnxruntime" + pin);
   if (row.channel == channel::extra)
     return pip_package_with_wheels("onnxruntime-gpu[cuda,cudnn]" + pin, row, options);
@@ -177,7 +177,7 @@ inline std::optional<package> package_for(const framework& kind, const release_r
   if (!made) return made;
   build_facts& build = made->build;
   build.name = kind.name;
-  if (build.version.empty()) build.version = row.name;
+  if (build.version.empty()) build.version = row.release.name();
   build.cuda = options.cpu_only ? "none" : row.cuda.text();
   if (row.channel == channel::extra && !options.cpu_only) build.bundles_cuda = true;
   return made;

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "../../core/config.hpp"
+#include "text.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
@@ -21,22 +21,10 @@ class version {
 
   /// Reads the numbers at the start of `text`, after any blanks, quotes and "v". So "2.6.0+cu124"
   /// is 2.6.0, "v12.x" is 12, and "none" is unknown.
-  constexpr explicit version(std::string_view text) {
-    std::size_t at = text.find_first_not_of(" \t\r\n\"'");
-    if (at < text.size() && (text[at] == 'v' || text[at] == 'V')) ++at;
-    while (count_ < max_fields) {
-      int value = 0;
-      unsigned char digits = 0;
-      for (; at < text.size() && text[at] >= '0' && text[at] <= '9'; ++at) {
-        if (++digits > max_digits) return;
-        value = value * 10 + (text[at] - '0');
-      }
-      if (digits == 0) return;
-      widths_[count_] = digits;
-      fields_[count_++] = value;
-      if (at == text.size() || text[at] != '.') return;
-      ++at;
-    }
+  explicit version(std::string_view text) {
+    text = trim_value(text);
+    if (starts_with(text, "v") || starts_with(text, "V")) text.remove_prefix(1);
+    read(text.data(), text.data() + text.size());
   }
 
   /// Whether the version is known.
@@ -83,6 +71,24 @@ class version {
   /// Whether both versions are known, and agree in the fields that both have.
   [[nodiscard]] constexpr bool matches(const version& other) const {
     return count_ > 0 && other.count_ > 0 && compare(other) == 0;
+  }
+
+ protected:
+  /// Reads numbers with points between them. Returns whether that was all of the text.
+  constexpr bool read(const char* next, const char* end) {
+    for (; count_ < max_fields; ++next) {
+      int value = 0;
+      unsigned char digits = 0;
+      for (; next != end && *next >= '0' && *next <= '9'; ++next) {
+        if (++digits > max_digits) return false;
+        value = value * 10 + (*next - '0');
+      }
+      if (digits == 0) return false;
+      widths_[count_] = digits;
+      fields_[count_++] = value;
+      if (next == end || *next != '.') return next == end;
+    }
+    return false;
   }
 
  private:

@@ -92,7 +92,7 @@ class known_build {
     // PyTorch's patch releases can differ in their architectures. Other frameworks keep one CUDA
     // for a whole minor release.
     const version release = number.first(kind->is_torch() ? 3 : 2);
-    past_table = release.is_after(rows.newest().number);
+    past_table = release.is_after(rows.newest().release);
     if ((!number || past_table) && rows.newest().channel == channel::extra) {
       libraries = library_source::either;
     }
@@ -101,11 +101,11 @@ class known_build {
     const release_row* found = nullptr;
     bool one_cuda = true;
     for (const release_row& row : rows) {
-      if (release.size() < 2 || !release.matches(row.number)) continue;
+      if (release.size() < 2 || !release.matches(row.release)) continue;
       if (row.channel == channel::extra) libraries = library_source::either;
       if (cuda && !cuda.matches(row.cuda)) continue;
       one_cuda = one_cuda && (found == nullptr || found->cuda.matches(row.cuda));
-      if (found == nullptr || number.matches(row.number)) found = &row;
+      if (found == nullptr || number.matches(row.release)) found = &row;
     }
     // The table does not describe nightly builds or builds from source.
     const bool unofficial =

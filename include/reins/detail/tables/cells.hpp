@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <stdexcept>
+#include <string_view>
 
 #include "../core/version.hpp"
 
@@ -15,17 +16,27 @@ class version_cell : public version {
  public:
   constexpr version_cell() = default;
 
-  constexpr version_cell(const char* text) : version(text) {
-    std::size_t fields = *text == '\0' ? 0 : 1;
-    for (const char* next = text; *next != '\0'; ++next) {
-      if (*next == '.') {
-        ++fields;
-      } else if (*next < '0' || *next > '9') {
-        throw std::logic_error("a version in a table may have only digits and points");
-      }
+  template <std::size_t Size>
+  constexpr version_cell(const char (&text)[Size]) {
+    if (Size > 1 && !read(text, text + Size - 1)) {
+      throw std::logic_error("a version in a table must be numbers with points between them");
     }
-    if (fields != size()) throw std::logic_error("a version in a table needs 1 to 4 numbers");
   }
+};
+
+/// The name of a release, as its maker writes it. It may have a suffix: "3.0.0b2".
+class release_cell : public version {
+ public:
+  template <std::size_t Size>
+  constexpr release_cell(const char (&text)[Size]) : name_(text, Size - 1) {
+    read(text, text + Size - 1);
+  }
+
+  /// The whole name, where text() has only the numbers.
+  [[nodiscard]] constexpr std::string_view name() const { return name_; }
+
+ private:
+  std::string_view name_;
 };
 
 /// Where a row's facts come from. Findings and advice mention any source but the maker.

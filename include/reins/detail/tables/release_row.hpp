@@ -7,7 +7,6 @@
 
 #include <array>
 #include <cstddef>
-#include <string_view>
 
 #include "../core/version.hpp"
 #include "cells.hpp"
@@ -36,7 +35,7 @@ enum class channel {
 };
 
 struct release_row {
-  std::string_view name;  ///< The release as its maker writes it: "2.6.0", "3.0.0b2".
+  release_cell release;
   version_cell cuda;
   version_cell cudnn;
   version_cell oldest_python;
@@ -47,8 +46,6 @@ struct release_row {
   /// The architectures that it has machine code for: 75 is sm_75. Unused places are 0.
   std::array<int, 12> machine_code{};
   int ptx = 0;  ///< The architecture that it has PTX for, or 0.
-
-  version number{name};  ///< Not a column: `name` without a suffix such as "b2".
 };
 
 /// A view of a framework's table.
@@ -70,8 +67,9 @@ class release_table {
 constexpr bool is_oldest_first(release_table table) {
   for (const release_row* row = table.begin() + 1; row != table.end(); ++row) {
     const release_row& previous = row[-1];
-    if (!row->number || row->number.is_before(previous.number)) return false;
-    if (row->name == previous.name && !row->cuda.is_after(previous.cuda)) return false;
+    if (!row->release || row->release.is_before(previous.release)) return false;
+    if (row->release.name() == previous.release.name() && !row->cuda.is_after(previous.cuda))
+      return false;
   }
   return true;
 }
