@@ -43,8 +43,8 @@ add_library(reins_test_support INTERFACE)
 target_link_libraries(reins_test_support INTERFACE test_support $<TARGET_OBJECTS:test_support>)
 
 set(portable_tests
-  unit/core/report_test.cpp unit/core/size_test.cpp unit/core/spin_budget_test.cpp
-  integration/core/report_json_test.cpp
+  unit/core/channels_test.cpp unit/core/report_test.cpp unit/core/size_test.cpp
+  unit/core/spin_budget_test.cpp integration/core/report_json_test.cpp
   unit/os/affinity_test.cpp
   unit/cpu/available_test.cpp unit/cpu/hard_cap_test.cpp unit/cpu/idle_test.cpp
   unit/cpu/limits_test.cpp unit/cpu/meter_test.cpp unit/cpu/threads_test.cpp unit/cpu/waits_test.cpp

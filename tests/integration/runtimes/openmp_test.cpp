@@ -1,7 +1,8 @@
 #include <atomic>
 #include <thread>
 
-#include <reins/reins.hpp>
+#include <reins/cpu.hpp>
+#include <reins/limits.hpp>
 
 #include "support/observe.hpp"
 

@@ -1,4 +1,5 @@
-#include <reins/reins.hpp>
+#include <reins/cpu.hpp>
+#include <reins/limits.hpp>
 
 #include "support/observe.hpp"
 

@@ -4,7 +4,8 @@
 #include <optional>
 #include <string>
 
-#include <reins/reins.hpp>
+#include <reins/cpu.hpp>
+#include <reins/limits.hpp>
 
 namespace {
 

@@ -3,7 +3,8 @@
 #include <set>
 #include <thread>
 
-#include <reins/reins.hpp>
+#include <reins/cpu.hpp>
+#include <reins/limits.hpp>
 
 #include "support/observe.hpp"
 #include "support/plugins/busy.hpp"

@@ -3,7 +3,8 @@
 #include <thread>
 #include <variant>
 
-#include <reins/reins.hpp>
+#include <reins/cpu.hpp>
+#include <reins/limits.hpp>
 
 #include "support/observe.hpp"
 

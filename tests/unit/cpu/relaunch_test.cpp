@@ -3,7 +3,8 @@
 
 #include <fstream>
 
-#include <reins/reins.hpp>
+#include <reins/cpu.hpp>
+#include <reins/limits.hpp>
 
 #include "support/observe.hpp"
 

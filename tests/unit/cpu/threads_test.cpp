@@ -1,6 +1,7 @@
 #include <memory>
 
-#include <reins/reins.hpp>
+#include <reins/cpu.hpp>
+#include <reins/limits.hpp>
 
 #include "support/observe.hpp"
 

@@ -2,7 +2,8 @@
 
 #include <thread>
 
-#include <reins/reins.hpp>
+#include <reins/cpu.hpp>
+#include <reins/limits.hpp>
 
 #include "support/observe.hpp"
 #include "support/plugins/busy.hpp"

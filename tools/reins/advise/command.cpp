@@ -20,6 +20,8 @@
 namespace cli {
 namespace {
 
+using json = nlohmann::ordered_json;
+
 struct advise_options {
   std::vector<std::string> request;
   bool json = false;
@@ -99,7 +101,6 @@ std::string advice_text(const reins::advice& given) {
 }
 
 std::string advice_json(const reins::advice& given) {
-  using json = nlohmann::ordered_json;
   return json_text({{"found", given.found()},
                     {"requirement", given.found() ? json(given.requirement) : json{}},
                     {"command", given.found() ? json(given.command) : json{}},

@@ -7,6 +7,11 @@
 #include "common/json_output.hpp"
 
 namespace cli {
+namespace {
+
+using json = nlohmann::ordered_json;
+
+}  // namespace
 
 process_settings process_settings::current() {
   process_settings now{{}, reins::detail::get_affinity(reins::detail::calling_thread)};
@@ -32,7 +37,6 @@ settings_change difference(const process_settings& before, const process_setting
 }
 
 std::string as_json(const settings_change& change, const reins::report& report) {
-  using json = nlohmann::ordered_json;
   return json_text({{"set", change.set},
                     {"unset", change.unset},
                     {"cpus", change.cpus ? json(change.cpus->cpus()) : json{}},
