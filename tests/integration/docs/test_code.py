@@ -18,7 +18,7 @@ from pages import ROOT, require_no_faults
 # What a C++ block may name after its language.
 LIBRARIES = ("libtorch", "cuda", "mpi")
 PARSERS = {"python": ast.parse, "json": json.loads}
-# tests/packaging builds the CMake, and test_commands.py reads the shell.
+# tests/integration/packaging builds the CMake, and test_commands.py reads the shell.
 LANGUAGES = ("cpp", "sh", "cmake", "csv", "text", *PARSERS)
 
 
