@@ -13,9 +13,13 @@
 #include "core/report.hpp"
 #include "core/wait.hpp"
 #include "cpu/available.hpp"
+#include "cpu/hard_cap.hpp"
+#include "cpu/relaunch.hpp"
+#include "cpu/threads.hpp"
 #include "detail/core/count.hpp"
+#include "detail/cpu/appliers.hpp"
 #include "detail/driver/scheduling.hpp"
-#include "detail/os/environment.hpp"
+#include "detail/os/override_variable.hpp"
 #include "detail/runtimes/wait_controller.hpp"
 #include "gpu/index.hpp"
 
@@ -36,17 +40,21 @@ class limits {
                   "reins: each argument of limits must be a policy: a value with declare(plan&), "
                   "check(const plan&) or apply(stage::X, context&). See reins/core/policy.hpp.");
     if (disabled()) return;
-    detail::cpu_waits cpu_waits;
-    detail::gpu_waits gpu_waits;
+    // The CPU and wait policies only fill in the plan. These carry it out.
+    detail::relaunch_applier relaunching;
+    detail::cap_applier cap;
+    detail::budget_applier budget;
+    detail::cpu_wait_applier cpu_waits;
+    detail::gpu_wait_applier gpu_waits;
     using detail::adjusting;
     using detail::applying;
     run<detail::declaring, adjusting<before::checks>, detail::checking, adjusting<before::relaunch>,
         applying<stage::relaunch>, adjusting<before::masks>, applying<stage::masks>,
         applying<stage::environment>, applying<stage::runtimes>, applying<stage::driver>,
-        applying<stage::memory>>(policies..., cpu_waits, gpu_waits);
+        applying<stage::memory>>(relaunching, cap, budget, policies..., cpu_waits, gpu_waits);
     budget_ = context_.plan_.threads.value_or(0);
     enforce();
-    run<applying<stage::permanent>>(policies..., gpu_waits);
+    run<applying<stage::permanent>>(budget, policies..., gpu_waits);
     enforce();
   }
 

@@ -22,19 +22,11 @@ struct wait_setting {
   std::chrono::microseconds spin;
 };
 
-/// What the `cpu_threads` policy asked for.
-enum class thread_request {
-  none,       ///< There is no such policy.
-  available,  ///< `cpu_threads{}`
-  number,     ///< `cpu_threads{n}`
-};
-
 /// Policies talk to each other through the plan: through its fields, and through values of their
 /// own types, with publish() and find(). It lives as long as its `limits`.
 class plan {
  public:
-  std::optional<int> threads;  ///< The thread budget, already clamped to what is available.
-  thread_request threads_asked = thread_request::none;
+  std::optional<int> threads;       ///< The thread budget, already clamped to what is available.
   std::string threads_lowered_by;   ///< Why the budget is less than was asked, if it is.
   bool threads_may_change = false;  ///< A refresh may change the budget, down to 1.
   std::vector<int> bound_cpus;      ///< The CPUs that a rank is bound to. Empty if it is not bound.
@@ -42,7 +34,7 @@ class plan {
   int gpu = 0;                      ///< The GPU to compute on, as CUDA numbers it.
   bool hides_all_gpus = false;
   std::optional<wait_setting> wait;
-  bool relaunch = false;
+  const char* const* relaunch = nullptr;  ///< The arguments to execute again with, or null.
   bool hard_cap = false;
   bool guest = false;
   bool strict = false;

@@ -1,14 +1,8 @@
 // The policy that has the kernel enforce the thread budget.
 #pragma once
 
-#include <memory>
-#include <optional>
-#include <string>
-
 #include "../core/error.hpp"
-#include "../core/policy.hpp"
-#include "../detail/cpu/confinement.hpp"
-#include "../detail/cpu/placement.hpp"
+#include "../core/plan.hpp"
 
 REINS_NAMESPACE_BEGIN
 
@@ -23,27 +17,6 @@ struct hard_cap {
       throw invalid_request(
           "hard_cap has no number to cap at: add cpu_threads{n} or cpu_threads{}");
     }
-  }
-
-  static void apply(stage::masks, context& context) {
-    const int count = context.plan().threads.value_or(1);
-    const std::optional<detail::cpu_set> inherited = detail::allowed_cpus(context.plan());
-    if (!inherited) {
-      context.report(
-          {"affinity", "hard cap", std::to_string(count), "no access to the affinity", reach::none,
-           outcome::fell_short,
-           detail::on_linux ? "limit the job with a cgroup" : "leave hard_cap out on this system"});
-      return;
-    }
-    if (context.plan().threads_may_change) detail::disable_openmp_affinity(context);
-    const auto cap = std::make_shared<detail::confinement>(
-        "hard cap", detail::cap_for(context.plan(), *inherited), *inherited);
-    context.on_undo([cap] { cap->release(); });  // This callback owns the cap.
-    context.on_refresh([&cap = *cap](reins::context& later) {
-      cap.follow(later.plan());
-      cap.apply(later);
-    });
-    cap->apply(context);
   }
 };
 

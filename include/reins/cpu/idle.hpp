@@ -19,17 +19,17 @@ template <class Wait>
 decltype(auto) idle(Wait&& wait) {
   using result = decltype(std::forward<Wait>(wait)());
   if constexpr (std::is_void_v<result>) {
-    detail::parked_call::run([&] { std::forward<Wait>(wait)(); });
+    detail::call_parked([&] { std::forward<Wait>(wait)(); });
   } else if constexpr (std::is_reference_v<result>) {
     std::remove_reference_t<result>* target = nullptr;
-    detail::parked_call::run([&] {
+    detail::call_parked([&] {
       auto&& reference = std::forward<Wait>(wait)();
       target = std::addressof(reference);
     });
     return static_cast<result>(*target);
   } else {
     std::optional<std::remove_cv_t<result>> value;
-    detail::parked_call::run([&] { value.emplace(std::forward<Wait>(wait)()); });
+    detail::call_parked([&] { value.emplace(std::forward<Wait>(wait)()); });
     return std::remove_cv_t<result>(std::move(*value));
   }
 }

@@ -87,9 +87,9 @@ class thread_pool {
   /// finish its current loop or task. If growing fails, the size is unchanged.
   template <class Integer>
   void resize(Integer size) {
-    // A training loop may call this at every step, and set_workers() reads a file for each CPU.
+    // A training loop may call this at every step, and a setup reads a file for each CPU.
     const unsigned wanted = checked_size(size);
-    if (dispatcher& own = current(); !own.has_size(wanted)) set_workers(own, wanted);
+    if (dispatcher& own = current(); !own.has_size(wanted)) own.resize(wanted, setup(*this));
   }
 
   /// Calls `body(i)` for each index in [begin, end), or `body(first, last)` for ranges that cover
@@ -228,7 +228,7 @@ class thread_pool {
     const auto cpus = static_cast<unsigned>(detail::online_cpus());
     auto* const fresh = new dispatcher((std::min)((std::max)(size, cpus), most_partitions), wait);
     try {
-      set_workers(*fresh, size);
+      fresh->resize(size, setup(*this));
     } catch (...) {
       fresh->close();
       throw;
@@ -236,20 +236,27 @@ class thread_pool {
     return fresh;
   }
 
-  void set_workers(dispatcher& own, unsigned size) const {
-    // OpenMP may have bound this thread to one CPU, and a new thread would inherit that.
-    const std::optional<detail::cpu_set> mask = detail::inherited_affinity();
-    std::vector<int> cpus;
-    if constexpr (sizeof...(Policies) != 0) {
-      if (mask) cpus = detail::spread_over_cores(*mask, mask->size(), home_cpu_, &detail::core_of);
+  /// Gives each new worker its affinity and its name, and runs the pool's policies on it.
+  class setup final : public detail::worker_setup {
+   public:
+    explicit setup(const thread_pool& pool) : pool_(pool) {
+      if (sizeof...(Policies) == 0 || !mask_) return;
+      cpus_ = detail::spread_over_cores(*mask_, mask_->size(), pool.home_cpu_, &detail::core_of);
     }
-    own.resize(size, [&](int number) {
-      if (mask) detail::set_affinity(detail::calling_thread, *mask);
-      pool_worker worker(number, cpus);
+
+    void run(int number) const override {
+      if (mask_) detail::set_affinity(detail::calling_thread, *mask_);
+      pool_worker worker(number, cpus_);
       worker.rename(("reins-pool-" + std::to_string(number)).c_str());
-      std::apply([&](const Policies&... policies) { (policies.start(worker), ...); }, policies_);
-    });
-  }
+      std::apply([&](const Policies&... each) { (each.start(worker), ...); }, pool_.policies_);
+    }
+
+   private:
+    const thread_pool& pool_;
+    // OpenMP may have bound this thread to one CPU, and a new thread would inherit that.
+    std::optional<detail::cpu_set> mask_ = detail::inherited_affinity();
+    std::vector<int> cpus_;
+  };
 
   /// The dispatcher for this process. A forked child creates a new one, with new workers, at its
   /// first call. The inherited dispatcher is never freed.

@@ -6,7 +6,7 @@
 
 #include "../core/error.hpp"
 #include "../core/policy.hpp"
-#include "../cpu/relaunch.hpp"
+#include "../detail/cpu/relaunch_mark.hpp"
 #include "../detail/share/implied_budget.hpp"
 #include "../detail/share/lease_holder.hpp"
 #include "leases.hpp"
@@ -46,8 +46,8 @@ class fair_share {
                "fair_share{" + folder_ + '}' + suffixes[static_cast<int>(term_)]);
   }
 
-  void adjust(before::checks, plan& plan, context&) {
-    budget_.imply(plan);
+  void adjust(before::checks, plan& plan, context&) const {
+    detail::imply_budget(plan);
     // A relaunch set OMP_NUM_THREADS to 1, and put the real upper bound in REINS_THREADS.
     if (detail::was_relaunched() && detail::get_variable(detail::ceiling_variable)) {
       detail::ignore_openmp_default(plan);
@@ -65,10 +65,6 @@ class fair_share {
     lease.join(context);
   }
 
-  void apply(stage::environment stage, context& context) { budget_.apply(stage, context); }
-  void apply(stage::runtimes stage, context& context) { budget_.apply(stage, context); }
-  void apply(stage::permanent stage, context& context) { budget_.apply(stage, context); }
-
  private:
   [[nodiscard]] fair_share with(detail::lease_term term) const {
     fair_share changed = *this;
@@ -78,7 +74,6 @@ class fair_share {
 
   std::string folder_;
   detail::lease_term term_ = detail::lease_term::while_limits_live;
-  detail::implied_budget budget_;
 };
 
 REINS_NAMESPACE_END

@@ -34,7 +34,7 @@ class per_rank {
 
   void adjust(before::checks, plan& plan, context& context) {
     if (plan.find<detail::rank_placement>() != nullptr) return;  // The same request, twice.
-    budget_.imply(plan);
+    detail::imply_budget(plan);
     const auto rank = find_local_rank();
     if (!rank) {
       context.report({"rank", "", "", "no launcher's variables are set, so nothing is divided"});
@@ -60,18 +60,12 @@ class per_rank {
     if (placement_ != nullptr) placement_->show_gpu(context);
   }
 
-  void apply(stage::environment stage, context& context) { budget_.apply(stage, context); }
-
-  void apply(stage::runtimes stage, context& context) { budget_.apply(stage, context); }
-
-  void apply(stage::permanent stage, context& context) {
-    budget_.apply(stage, context);
+  void apply(stage::permanent, context& context) {
     if (placement_ != nullptr) placement_->verify(context);
   }
 
  private:
   bool hide_others_ = true;
-  detail::implied_budget budget_;
   detail::rank_placement* placement_ = nullptr;  ///< Owned by the plan. Null with no launcher.
 };
 

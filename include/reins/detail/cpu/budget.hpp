@@ -15,6 +15,12 @@ namespace detail {
 
 inline constexpr const char* ceiling_variable = "REINS_THREADS";
 
+/// What `cpu_threads` publishes in the plan.
+struct budget_request {
+  std::optional<int> asked;
+  cpu_allowance allowance;  ///< As it was before any policy narrowed it.
+};
+
 struct budget {
   int threads = 1;
   std::string lowered_by{};  ///< What lowered the request. Empty if nothing did.

@@ -8,7 +8,7 @@
 
 #include "../../core/context.hpp"
 #include "../os/affinity.hpp"
-#include "../os/environment.hpp"
+#include "../os/override_variable.hpp"
 #include "../os/threads.hpp"
 #include "../runtimes/discovery.hpp"
 #include "placement.hpp"

@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <exception>
-#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -82,20 +81,10 @@ class parkable_runtimes {
 };
 
 /// Makes one call inside nested parallel regions, one for each runtime that is worth parking.
+template <class Call>
 class parked_call {
  public:
-  static void run(const std::function<void()>& call) {
-    const std::shared_ptr<const parkable_runtimes> list = parkable_runtimes::current();
-    if (!list) return call();
-    run_from(*list, 0, call);
-  }
-
- private:
-  parked_call(const parkable_runtimes& list, std::size_t index, const std::function<void()>& call)
-      : list_(list), index_(index), call_(call) {}
-
-  static void run_from(const parkable_runtimes& list, std::size_t index,
-                       const std::function<void()>& call) {
+  static void run_from(const parkable_runtimes& list, std::size_t index, const Call& call) {
     while (index < list.size() && !list.worth_parking(index)) ++index;
     if (index == list.size()) return call();
 
@@ -109,6 +98,10 @@ class parked_call {
     if (region.new_team_size_) openmp.set_team_size(*region.new_team_size_);
     if (region.error_) std::rethrow_exception(region.error_);
   }
+
+ private:
+  parked_call(const parkable_runtimes& list, std::size_t index, const Call& call)
+      : list_(list), index_(index), call_(call) {}
 
   /// The region's body. Thread 0 makes the call, and the others sleep until it has returned.
   static void member(void* data) noexcept {
@@ -139,7 +132,7 @@ class parked_call {
 
   const parkable_runtimes& list_;
   std::size_t index_;
-  const std::function<void()>& call_;
+  const Call& call_;
   std::exception_ptr error_;
   std::optional<int> new_team_size_;
   latch finished_;
@@ -147,6 +140,13 @@ class parked_call {
   /// repeats it. It is static because the initialisation of a member would be reported as a race.
   static inline std::atomic<unsigned> sync_counter_{0};
 };
+
+template <class Call>
+void call_parked(const Call& call) {
+  const std::shared_ptr<const parkable_runtimes> list = parkable_runtimes::current();
+  if (!list) return call();
+  parked_call<Call>::run_from(*list, 0, call);
+}
 
 }  // namespace detail
 REINS_NAMESPACE_END

@@ -115,7 +115,7 @@ class scheduling_flags {
 };
 
 /// The policy that gives the plan's wait to CUDA. `limits` appends it to the user's policies.
-class gpu_waits {
+class gpu_wait_applier {
  public:
   void apply(stage::driver, context& context) {
     if (!context.plan().wait) return;

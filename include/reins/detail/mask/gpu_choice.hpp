@@ -11,7 +11,7 @@
 #include "../../gpu/driver.hpp"
 #include "../../gpu/driver_guard.hpp"
 #include "../../gpu/view.hpp"
-#include "../os/environment.hpp"
+#include "../os/override_variable.hpp"
 #include "selection.hpp"
 
 REINS_NAMESPACE_BEGIN

@@ -1,4 +1,4 @@
-// Environment variables: reading them, copies of them, and writes that are undone.
+// Environment variables: reading, writing and copying them.
 #pragma once
 
 #include "platform.hpp"
@@ -10,7 +10,6 @@
 #include <system_error>
 #include <vector>
 
-#include "../../core/context.hpp"
 #include "../core/text.hpp"
 #include "file.hpp"
 #include "posix/variables.hpp"
@@ -82,20 +81,6 @@ class environment {
 
   std::string block_ = std::string(1, '\0');  ///< The entries, with a null before and after each.
 };
-
-/// Implements reins::set_variable.
-inline bool override_variable(context& context, const std::string& name,
-                              const std::optional<std::string>& value) {
-  if (context.plan().guest) return false;
-  const std::optional<std::string> before = get_variable(name);
-  // On Windows, a C runtime's copy may still differ.
-  if (before == value && !on_windows) return true;
-  context.on_undo([name, value, before] {
-    if (get_variable(name) == value) write_variable(name, before);
-  });
-  write_variable(name, value);
-  return true;
-}
 
 }  // namespace detail
 REINS_NAMESPACE_END

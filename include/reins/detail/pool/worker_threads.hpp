@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <exception>
-#include <functional>
 #include <string>
 #include <system_error>
 #include <utility>
@@ -19,8 +18,11 @@ namespace detail {
 
 enum class stop_request : std::uint8_t { none, when_idle, after_current_work };
 
-/// Runs on each new worker with the worker's number. It may throw.
-using worker_setup = std::function<void(int)>;
+struct worker_setup {
+  virtual ~worker_setup() = default;
+  /// Runs on each new worker with the worker's number. It may throw.
+  virtual void run(int number) const = 0;
+};
 
 /// Each thread runs `owner.worker_main(worker&)`, which must call `worker.report_started()` and
 /// then return when a stop is requested.
@@ -54,7 +56,7 @@ class worker_threads {
 
     void run() {
       try {
-        (*group_.setup_)(static_cast<int>(number_));
+        group_.setup_->run(static_cast<int>(number_));
         group_.owner_.worker_main(*this);
       } catch (...) {  // Only start-up can throw.
         group_.report_started(std::current_exception());

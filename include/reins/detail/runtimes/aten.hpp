@@ -26,10 +26,10 @@ class aten final : public runtime {
   void init_this_thread() override { get_(); }
   void set_this_thread(int) override { init_this_thread(); }
 
-  void set_threads_once(int count, context& context) override {
+  std::optional<report_line> set_threads_once(int count, const plan& plan) override {
     // The setter may throw, and MinGW code cannot catch an exception from MSVC code.
     const bool can_catch = has_microsoft_abi || !home().defines(marker.microsoft);
-    const bool allowed = can_catch && !context.plan().guest;
+    const bool allowed = can_catch && !plan.guest;
     report_line result = line("inter-op threads", std::to_string(count));
     result.reach = reach::process;
     if (allowed && get_inter_op_() > count) {
@@ -49,7 +49,7 @@ class aten final : public runtime {
                                                       : "LibTorch is another compiler's") +
                                     ": have the host call set_num_interop_threads";
     }
-    context.report(result);
+    return result;
   }
 
  private:

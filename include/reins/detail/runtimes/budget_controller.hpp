@@ -66,7 +66,10 @@ class budget_controller final : public controller {
   /// lowest that it can become.
   void set_pools_once(context& context) {
     const int count = context.plan().threads_may_change ? 1 : budget_;
-    for (const found_runtime& each : runtimes()) each.runtime->set_threads_once(count, context);
+    for (const found_runtime& each : runtimes()) {
+      if (const auto line = each.runtime->set_threads_once(count, context.plan()))
+        context.report(*line);
+    }
   }
 
  private:
@@ -82,7 +85,9 @@ class budget_controller final : public controller {
       const thread_reading reading{one.confirm_threads(), one.thread_reach(),
                                    each.threads_elsewhere(),
                                    each.openmp() != nullptr && each.openmp()->known_threads() > 1};
-      if (!context.plan().guest) one.guard_forks(context);
+      if (!context.plan().guest) {
+        if (const auto warning = one.guard_forks()) context.report(*warning);
+      }
       context.report(judge_threads(one.line("threads", asked), reading, budget_, context.plan()));
     }
     for (const found_runtime& each : unstarted()) {

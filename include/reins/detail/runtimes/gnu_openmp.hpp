@@ -77,13 +77,13 @@ class gnu_openmp final : public openmp_runtime {
     return (std::min)(count, ask("omp_get_thread_limit"));
   }
 
-  void guard_forks(context& context) override {
-    if (end_team_before_forks(fork_guard_)) return;
+  std::optional<report_line> guard_forks() override {
+    if (end_team_before_forks(fork_guard_)) return std::nullopt;
     report_line warning = line("fork", "");
     warning.actual = "a child forked after a parallel region will hang in its first one";
     warning.outcome = outcome::note;
     warning.remedy = "use the libgomp of GCC 9 or later";
-    context.report(warning);
+    return warning;
   }
 
   /// libgomp spins only on Linux.

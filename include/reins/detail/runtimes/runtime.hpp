@@ -7,7 +7,8 @@
 #include <string>
 #include <utility>
 
-#include "../../core/context.hpp"
+#include "../../core/plan.hpp"
+#include "../../core/report_line.hpp"
 #include "../../core/wait.hpp"
 #include "../os/environment.hpp"
 #include "../os/libraries.hpp"
@@ -34,7 +35,7 @@ struct mangled_name {
 /// The start of a remedy that suggests `relaunch`, followed by `separator`. Empty if a relaunch is
 /// impossible or was already requested.
 inline std::string suggest_relaunch(const plan& plan, const char* separator) {
-  if (plan.guest || plan.relaunch || !can_execute_again) return {};
+  if (plan.guest || plan.relaunch != nullptr || !can_execute_again) return {};
   return std::string("add reins::relaunch{argv}") + separator;
 }
 
@@ -76,10 +77,11 @@ class runtime {
   /// The count on threads that set_threads() does not reach, given the environment that the runtime
   /// was loaded with. 0 if it reaches every thread.
   [[nodiscard]] virtual int threads_elsewhere(const environment& /*at_load*/) const { return 0; }
-  /// Sets and reports the pools whose size can be set only once.
-  virtual void set_threads_once(int /*count*/, context& /*context*/) {}
-  /// Keeps the runtime usable in a forked child, for as long as this object lives.
-  virtual void guard_forks(context& /*context*/) {}
+  /// Sizes the pool that can be sized only once, if there is one, and returns its report.
+  virtual std::optional<report_line> set_threads_once(int /*count*/, const plan&) { return {}; }
+  /// Keeps the runtime usable in a forked child, for as long as this object lives. Returns a
+  /// warning if it cannot.
+  virtual std::optional<report_line> guard_forks() { return {}; }
 
   // For threads that run a pool's work.
 

@@ -9,7 +9,7 @@
 #include "../../core/context.hpp"
 #include "../../core/wait.hpp"
 #include "../core/count.hpp"
-#include "../os/environment.hpp"
+#include "../os/override_variable.hpp"
 #include "../os/processor.hpp"
 #include "blis.hpp"
 #include "kmp_openmp.hpp"

@@ -90,7 +90,7 @@ class wait_controller final : public controller {
 
 /// The internal policy that applies the plan's wait to CPU runtimes. `limits` adds it after the
 /// user's policies.
-class cpu_waits {
+class cpu_wait_applier {
  public:
   void apply(stage::environment, context& context) {
     if (!context.plan().wait) return;

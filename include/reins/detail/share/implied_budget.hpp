@@ -3,35 +3,23 @@
 
 #include <optional>
 
-#include "../../core/policy.hpp"
+#include "../../core/plan.hpp"
 #include "../../cpu/threads.hpp"
 #include "../cpu/budget.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
-class implied_budget {
- public:
-  void imply(plan& plan) {
-    if (plan.threads_asked != thread_request::none) return;
-    if (plan.threads) own_ = cpu_threads{*plan.threads};  // A user's own policy has set it.
-    own_.declare(plan);
-    implied_ = true;
-  }
-
-  template <class Stage>
-  void apply(Stage stage, context& context) {
-    if (implied_) own_.apply(stage, context);
-  }
-
- private:
-  cpu_threads own_;
-  bool implied_ = false;
-};
+inline void imply_budget(plan& plan) {
+  if (plan.find<budget_request>() != nullptr) return;
+  // A user's own policy may have set a number.
+  (plan.threads ? cpu_threads{*plan.threads} : cpu_threads{}).declare(plan);
+}
 
 /// Decides the budget again without OMP_NUM_THREADS, for when a tool and not the user set it.
+/// Call imply_budget first.
 inline void ignore_openmp_default(plan& plan) {
-  if (plan.threads_asked != thread_request::available) return;
+  if (plan.find<budget_request>()->asked) return;
   environment variables = environment::current();
   variables.set({"OMP_NUM_THREADS", std::nullopt});
   const budget decided = decide_budget(std::nullopt, available_cpus(), variables);

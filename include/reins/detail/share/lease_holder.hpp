@@ -10,9 +10,10 @@
 #include <vector>
 
 #include "../../core/context.hpp"
-#include "../../cpu/hard_cap.hpp"
+#include "../cpu/placement.hpp"
 #include "../mask/gpu_choice.hpp"
 #include "../os/cpu_quota.hpp"
+#include "../os/override_variable.hpp"
 #include "../os/process.hpp"
 #include "../os/topology.hpp"
 #include "division.hpp"

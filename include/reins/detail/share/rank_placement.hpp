@@ -9,9 +9,10 @@
 #include <vector>
 
 #include "../../core/context.hpp"
-#include "../../cpu/hard_cap.hpp"
+#include "../cpu/confinement.hpp"
 #include "../mask/gpu_choice.hpp"
 #include "../os/other_processes.hpp"
+#include "../os/override_variable.hpp"
 #include "../os/topology.hpp"
 #include "implied_budget.hpp"
 #include "launchers.hpp"
