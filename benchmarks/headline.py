@@ -101,7 +101,7 @@ def main() -> None:
     figure = Figure(figsize=(11, 2.7), layout="constrained")
     for at, panel in enumerate(panels, 1):
         _draw(figure.add_subplot(1, len(panels), at), panel)
-    # tests/integration/docs compares the description, since the pixels vary with Matplotlib's release.
+    # The docs test compares the description, since the pixels vary with Matplotlib's release.
     figure.savefig(file, dpi=140, metadata={"Software": None, "Description": repr(panels)})
 
 
