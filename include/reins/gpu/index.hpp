@@ -5,8 +5,8 @@
 #include <string>
 #include <type_traits>
 
-#include "../detail/core/count.hpp"
 #include "../core/error.hpp"
+#include "../detail/core/count.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {

@@ -1,7 +1,7 @@
 #include <chrono>
 
-#include <reins/detail/core/spin_budget.hpp>
 #include <reins/core/wait.hpp>
+#include <reins/detail/core/spin_budget.hpp>
 
 #include "support/catch.hpp"
 

@@ -1,8 +1,8 @@
 #include <string>
 #include <vector>
 
-#include <reins/share/launchers.hpp>
 #include <reins/detail/share/rank_cpus.hpp>
+#include <reins/share/launchers.hpp>
 
 #include "support/observe.hpp"
 
