@@ -14,7 +14,7 @@
 #include <string>
 #include <vector>
 
-#include "cuda_cnn/reference.hpp"
+#include "gpu/cuda_cnn/reference.hpp"
 
 namespace {
 

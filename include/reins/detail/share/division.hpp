@@ -60,7 +60,9 @@ class cpu_matching {
       for (std::size_t i = 0; i < order_.size(); ++i) {
         if (!allowed.contains(order_[i])) continue;
         const int owner = owners_[i];
-        if (owner != nobody && !(displace && !visited_.contains(owner) && augment(owner))) continue;
+        const bool available =
+            owner == nobody || (displace && !visited_.contains(owner) && augment(owner));
+        if (!available) continue;
         owners_[i] = job;
         return true;
       }
