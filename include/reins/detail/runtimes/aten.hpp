@@ -55,15 +55,16 @@ class aten final : public runtime {
  private:
   static constexpr const char* wide_getter = "?get_num_interop_threads@at@@YA_KXZ";
 
-  int (*get_)() = require<int()>({"_ZN2at15get_num_threadsEv", "?get_num_threads@at@@YAHXZ"});
-  void (*set_)(int) = require<void(int)>(marker);
+  int (*get_)() = require_symbol<int()>({"_ZN2at15get_num_threadsEv",
+                                         "?get_num_threads@at@@YAHXZ"});
+  void (*set_)(int) = require_symbol<void(int)>(marker);
   /// Newer releases return a size_t. Only its lower half is read.
-  int (*get_inter_op_)() = require<int()>({"_ZN2at23get_num_interop_threadsEv",
-                                           home().defines(wide_getter)
-                                               ? wide_getter
-                                               : "?get_num_interop_threads@at@@YAHXZ"});
-  void (*set_inter_op_)(int) = require<void(int)>({"_ZN2at23set_num_interop_threadsEi",
-                                                   "?set_num_interop_threads@at@@YAXH@Z"});
+  int (*get_inter_op_)() = require_symbol<int()>({"_ZN2at23get_num_interop_threadsEv",
+                                                  home().defines(wide_getter)
+                                                      ? wide_getter
+                                                      : "?get_num_interop_threads@at@@YAHXZ"});
+  void (*set_inter_op_)(int) = require_symbol<void(int)>({"_ZN2at23set_num_interop_threadsEi",
+                                                          "?set_num_interop_threads@at@@YAXH@Z"});
 };
 
 }  // namespace detail

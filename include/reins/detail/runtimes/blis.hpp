@@ -84,13 +84,14 @@ class blis final : public runtime {
     return (std::min<std::int64_t>)(product, largest_count);
   }
 
-  int (*get_)() = require<int()>("bli_thread_get_num_threads");
-  void (*set_)(dim) = require<void(dim)>("bli_thread_set_num_threads");
+  int (*get_)() = require_symbol<int()>("bli_thread_get_num_threads");
+  void (*set_)(dim) = require_symbol<void(dim)>("bli_thread_set_num_threads");
   int (*get_loops_[loops])() = {
-      require<int()>("bli_thread_get_jc_nt"), require<int()>("bli_thread_get_pc_nt"),
-      require<int()>("bli_thread_get_ic_nt"), require<int()>("bli_thread_get_jr_nt"),
-      require<int()>("bli_thread_get_ir_nt")};
-  void (*set_loops_)(dim, dim, dim, dim, dim) = require<void(dim, dim, dim, dim, dim)>(marker);
+      require_symbol<int()>("bli_thread_get_jc_nt"), require_symbol<int()>("bli_thread_get_pc_nt"),
+      require_symbol<int()>("bli_thread_get_ic_nt"), require_symbol<int()>("bli_thread_get_jr_nt"),
+      require_symbol<int()>("bli_thread_get_ir_nt")};
+  void (*set_loops_)(dim, dim, dim, dim,
+                     dim) = require_symbol<void(dim, dim, dim, dim, dim)>(marker);
   // Since BLIS 1.0 each thread has its own count, whose initial value comes from the variables.
   int (*has_thread_locals_)() = find_optional<int()>("bli_info_get_enable_tls");
   bool per_thread_ = has_thread_locals_ != nullptr && has_thread_locals_() != 0;

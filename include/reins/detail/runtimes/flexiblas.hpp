@@ -23,8 +23,8 @@ class flexiblas final : public runtime {
   [[nodiscard]] reach thread_reach() const override { return reach::this_thread; }
 
  private:
-  int (*get_)() = require<int()>(marker);
-  void (*set_)(int) = require<void(int)>("flexiblas_set_num_threads");
+  int (*get_)() = require_symbol<int()>(marker);
+  void (*set_)(int) = require_symbol<void(int)>("flexiblas_set_num_threads");
 };
 
 }  // namespace detail

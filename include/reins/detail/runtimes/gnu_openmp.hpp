@@ -112,7 +112,7 @@ class gnu_openmp final : public openmp_runtime {
     return query.answer;
   }
 
-  gnu_region* region_ = require<gnu_region>("GOMP_parallel");
+  gnu_region* region_ = require_symbol<gnu_region>("GOMP_parallel");
   int first_seen_ = threads();
   before_fork fork_guard_;
 };

@@ -134,14 +134,15 @@ class kmp_openmp final : public openmp_runtime {
   }
 
   gnu_region* gnu_region_ = find_optional<gnu_region>("GOMP_parallel");  ///< Null on Windows.
-  fork_entry* fork_ = require<fork_entry>("__kmpc_fork_call");
-  int (*own_number_)(const location*) = require<int(const location*)>("__kmpc_global_thread_num");
+  fork_entry* fork_ = require_symbol<fork_entry>("__kmpc_fork_call");
+  int (*own_number_)(const location*) =
+      require_symbol<int(const location*)>("__kmpc_global_thread_num");
   void (*size_next_team_)(const location*, int, int) =
-      require<void(const location*, int, int)>("__kmpc_push_num_threads");
-  int (*known_threads_)(void*) = require<int(void*)>("__kmpc_global_num_threads");
-  void (*set_defaults_)(const char*) = require<void(const char*)>("kmp_set_defaults");
-  int (*get_blocktime_)() = require<int()>("kmp_get_blocktime");
-  void (*set_thread_blocktime_)(int) = require<void(int)>("kmp_set_blocktime");
+      require_symbol<void(const location*, int, int)>("__kmpc_push_num_threads");
+  int (*known_threads_)(void*) = require_symbol<int(void*)>("__kmpc_global_num_threads");
+  void (*set_defaults_)(const char*) = require_symbol<void(const char*)>("kmp_set_defaults");
+  int (*get_blocktime_)() = require_symbol<int()>("kmp_get_blocktime");
+  void (*set_thread_blocktime_)(int) = require_symbol<void(int)>("kmp_set_blocktime");
   // The "us" suffix and this entry point were both added in LLVM 18. Older versions reject the
   // suffix and fall back to 200 ms.
   bool has_microseconds_ = home().defines("__kmpc_set_thread_limit");

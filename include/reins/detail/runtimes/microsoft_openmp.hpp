@@ -43,8 +43,8 @@ class microsoft_openmp final : public openmp_runtime {
   /// those arguments.
   using fork_entry = void(int, int, void (*)(void*), ...);
 
-  fork_entry* fork_ = require<fork_entry>(own_marker);
-  void (*size_next_team_)(int) = require<void(int)>("_vcomp_set_num_threads");
+  fork_entry* fork_ = require_symbol<fork_entry>(own_marker);
+  void (*size_next_team_)(int) = require_symbol<void(int)>("_vcomp_set_num_threads");
 };
 
 }  // namespace detail

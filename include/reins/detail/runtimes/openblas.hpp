@@ -38,8 +38,8 @@ class openblas final : public runtime {
  public:
   openblas(const library& home, const char* marker)
       : runtime("OpenBLAS", home),
-        get_(require<int()>(sibling(marker, "get_num_threads").c_str())),
-        set_(require<void(int)>(marker)) {
+        get_(require_symbol<int()>(sibling(marker, "get_num_threads").c_str())),
+        set_(require_symbol<void(int)>(marker)) {
     const auto build = home.find<int()>(sibling(marker, "get_parallel").c_str());
     if (build != nullptr) build_ = build();
   }

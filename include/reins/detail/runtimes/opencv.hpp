@@ -40,8 +40,8 @@ class opencv final : public runtime {
   }
 
  private:
-  int (*get_)() = require<int()>({"_ZN2cv13getNumThreadsEv", "?getNumThreads@cv@@YAHXZ"});
-  void (*set_)(int) = require<void(int)>(marker);
+  int (*get_)() = require_symbol<int()>({"_ZN2cv13getNumThreadsEv", "?getNumThreads@cv@@YAHXZ"});
+  void (*set_)(int) = require_symbol<void(int)>(marker);
 };
 
 }  // namespace detail

@@ -96,16 +96,16 @@ class openmp_runtime : public runtime {
   [[nodiscard]] int ask(const char* getter) const { return find_optional<int()>(getter)(); }
 
  private:
-  int (*get_threads_)() = require<int()>(marker);
-  void (*set_threads_)(int) = require<void(int)>("omp_set_num_threads");
+  int (*get_threads_)() = require_symbol<int()>(marker);
+  void (*set_threads_)(int) = require_symbol<void(int)>("omp_set_num_threads");
   /// False for OpenMP 2.0, which can only switch nesting on or off.
   bool counts_levels_ = home().defines("omp_get_max_active_levels");
-  int (*get_levels_)() = require<int()>(counts_levels_ ? "omp_get_max_active_levels"
-                                                       : "omp_get_nested");
-  void (*set_levels_)(int) = require<void(int)>(counts_levels_ ? "omp_set_max_active_levels"
-                                                               : "omp_set_nested");
-  int (*member_number_)() = require<int()>("omp_get_thread_num");
-  int (*in_parallel_)() = require<int()>("omp_in_parallel");
+  int (*get_levels_)() = require_symbol<int()>(counts_levels_ ? "omp_get_max_active_levels"
+                                                              : "omp_get_nested");
+  void (*set_levels_)(int) = require_symbol<void(int)>(counts_levels_ ? "omp_set_max_active_levels"
+                                                                      : "omp_set_nested");
+  int (*member_number_)() = require_symbol<int()>("omp_get_thread_num");
+  int (*in_parallel_)() = require_symbol<int()>("omp_in_parallel");
   int saved_levels_ = 1;
 };
 

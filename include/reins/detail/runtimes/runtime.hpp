@@ -129,15 +129,15 @@ class runtime {
 
   /// Like find_optional(), but a missing function makes complete() false.
   template <class Signature>
-  Signature* require(const char* name) {
+  Signature* require_symbol(const char* name) {
     auto* const entry = find_optional<Signature>(name);
     complete_ = complete_ && entry != nullptr;
     return entry;
   }
 
   template <class Signature>
-  Signature* require(const mangled_name& name) {
-    return require<Signature>(home_.defines(name.microsoft) ? name.microsoft : name.itanium);
+  Signature* require_symbol(const mangled_name& name) {
+    return require_symbol<Signature>(home_.defines(name.microsoft) ? name.microsoft : name.itanium);
   }
 
   /// Implements enter_serial() through set_threads().

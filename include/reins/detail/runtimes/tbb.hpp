@@ -51,13 +51,13 @@ class tbb final : public runtime {
  private:
   static constexpr int parallelism = 0;  // global_control::max_allowed_parallelism
 
-  std::size_t (*get_)(int) = require<std::size_t(int)>(marker);
+  std::size_t (*get_)(int) = require_symbol<std::size_t(int)>(marker);
   void (*create_)(tbb_control&) =
-      require<void(tbb_control&)>({"_ZN3tbb6detail2r16createERNS0_2d114global_controlE",
-                                   "?create@r1@detail@tbb@@YAXAEAVglobal_control@d1@23@@Z"});
-  void (*destroy_)(tbb_control&) =
-      require<void(tbb_control&)>({"_ZN3tbb6detail2r17destroyERNS0_2d114global_controlE",
-                                   "?destroy@r1@detail@tbb@@YAXAEAVglobal_control@d1@23@@Z"});
+      require_symbol<void(tbb_control&)>({"_ZN3tbb6detail2r16createERNS0_2d114global_controlE",
+                                          "?create@r1@detail@tbb@@YAXAEAVglobal_control@d1@23@@Z"});
+  void (*destroy_)(tbb_control&) = require_symbol<void(tbb_control&)>(
+      {"_ZN3tbb6detail2r17destroyERNS0_2d114global_controlE",
+       "?destroy@r1@detail@tbb@@YAXAEAVglobal_control@d1@23@@Z"});
   tbb_control control_{};
 };
 
