@@ -139,6 +139,9 @@ class arena {
   /// arena.
   template <class Hook>
   void on_out_of_memory(Hook hook) {
+    static_assert(
+        std::is_null_pointer_v<Hook> || std::is_invocable_r_v<bool, Hook&, const out_of_memory&>,
+        "reins: the hook takes a const out_of_memory&, and returns whether to try again");
     detail::out_of_memory_hook function = detail::copyable(std::move(hook));
     std::shared_ptr<const detail::out_of_memory_hook> other;
     if (function) other = std::make_shared<const detail::out_of_memory_hook>(std::move(function));

@@ -6,8 +6,8 @@
 //     std::string name() const;
 //     // The bytes that there are in all. memory_limit::fraction is a fraction of this.
 //     std::uint64_t total() const;
-//     // A new chunk that the host can read and write, aligned to 64 bytes. Null if there is no
-//     more. void* take(std::size_t bytes);
+//     // A new chunk, aligned to 64 bytes, that the host can read and write. Null if none is left.
+//     void* take(std::size_t bytes);
 //     // Frees a chunk from take(). `bytes` is the size that was asked for.
 //     void give_back(void* chunk, std::size_t bytes);
 //   };
