@@ -17,10 +17,22 @@
 
 #include "../../../detail/os/fork.hpp"
 #include "../../../detail/os/shared_library.hpp"
-#include "tensor_arena.hpp"
+#include "../../../memory/arena.hpp"
+#include "../../../memory/host_memory.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
+
+/// The host arena of one cpu_memory policy. Unlike reins::arena, its growth is chosen at run time.
+/// cpu_allocator does the locking.
+struct tensor_arena : arena_impl<arena<host_memory>::least_alignment> {
+  tensor_arena(const memory_limit& asked, bool at_once)
+      : arena_impl(std::make_unique<host_backend>(), asked, /*on_host=*/true, at_once),
+        limit(asked) {}
+
+  memory_limit limit;
+  bool retired = false;  ///< Its `limits` has been destroyed, but some of its tensors live on.
+};
 
 /// Allocates from the active arena, which is the newest one that is not retired. With no active
 /// arena, it forwards to the allocator that it replaced. It is never destroyed, because each
@@ -38,8 +50,7 @@ class cpu_allocator final : public c10::Allocator {
 
   /// The installed instance, or else this shared object's own.
   static cpu_allocator& get() {
-    // If this code is in a plug-in, the allocator and its arenas need it after the plug-in is
-    // closed.
+    // The allocator and its arenas still need this code after a plug-in that holds it is closed.
     static const char in_this_object = 0;
     keep_loaded(&in_this_object);
     cpu_allocator* const found = installed();
@@ -110,7 +121,9 @@ class cpu_allocator final : public c10::Allocator {
     try {
       const std::scoped_lock guard(lock_);
       if (active_ == nullptr) return nullptr;
-      return active_->allocate(bytes);
+      if (void* const block = active_->try_allocate(bytes, host_key)) return block;
+      if (void* const block = active_->allocate(bytes, 1, host_key, nullptr)) return block;
+      throw active_->failure(bytes);
     } catch (const out_of_memory& error) {
       c10::profiledCPUMemoryReporter().OutOfMemory(bytes);
       C10_THROW_ERROR(OutOfMemoryError, error.what());
@@ -136,7 +149,7 @@ class cpu_allocator final : public c10::Allocator {
     const std::scoped_lock guard(lock_);
     tensor_arena* const owner = owner_of(block);
     if (owner == nullptr) return false;
-    owner->deallocate(block);
+    owner->deallocate(block, std::nullopt, std::nullopt);
     if (owner->retired) shrink_retired(*owner);
     return true;
   }

@@ -30,7 +30,7 @@ struct cpu_memory_request {
 /// `limit`, or the active arena's limit if that is lower.
 inline memory_limit clamp_to_active_arena(const memory_limit& limit) {
   const std::optional<memory_limit> outer =
-      cpu_allocator::with_active([](tensor_arena& active) { return active.limit(); });
+      cpu_allocator::with_active([](tensor_arena& active) { return active.limit; });
   if (!outer) return limit;
   const std::uint64_t total = read_ram().total;
   if (limit.of(total) <= outer->of(total)) return limit;
@@ -47,7 +47,7 @@ inline void report_arena(const cpu_memory_request& request, const tensor_arena* 
     report lines;
   };
   const std::optional<reading> now = cpu_allocator::with_active([own](tensor_arena& active) {
-    return reading{&active == own, active.stats(), active.report()};
+    return reading{&active == own, active.stats(), active.describe()};
   });
 
   report_line line{"LibTorch", "CPU memory", request.text()};
