@@ -93,8 +93,9 @@ class arena_impl {
     const block& freed = heap_[id];
     const std::size_t asked = freed.size - freed.padding;
     stats_.live -= asked;
-    if (!lists_.try_free(id, freed, stream))
+    if (!lists_.try_free(id, freed, stream)) {
       free_slowly(id, stream.has_value(), stream.value_or(nullptr));
+    }
     return bytes.value_or(asked) == asked ? free_result::done : free_result::wrong_size;
   }
 
@@ -146,9 +147,9 @@ class arena_impl {
   };
 
   void open_backing() {
-    const arena_parts parts{*backend_, budget_, heap_, lists_};
+    const arena_parts parts{*backend_, budget_, heap_, lists_, preallocated_};
     if (backend_->reason_for_chunks()) {
-      auto chunks = std::make_unique<chunk_backing>(parts, preallocated_, LeastAlignment);
+      auto chunks = std::make_unique<chunk_backing>(parts, LeastAlignment);
       chunks_ = chunks.get();
       backing_ = std::move(chunks);
       return;
@@ -163,7 +164,7 @@ class arena_impl {
       if (auto range = backend_->reserve(size, granule, preallocated_)) {
         heap_.prepare();
         heap_.add_region(lists_.current(), range->base(), size);
-        auto mapped = std::make_unique<mapped_backing>(parts, std::move(range), preallocated_);
+        auto mapped = std::make_unique<mapped_backing>(parts, std::move(range));
         granules_ = &mapped->granules();
         backing_ = std::move(mapped);
         return;

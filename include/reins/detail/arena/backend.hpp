@@ -15,7 +15,7 @@
 #include <string>
 #include <type_traits>
 
-#include "gpu_sync.hpp"
+#include "../driver/cuda_abi.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
@@ -51,6 +51,34 @@ class address_range {
   virtual void unmap_stuck() {}
 };
 
+/// The events and waits that an arena needs from a GPU. It is an interface so that a host arena
+/// compiles without the driver's loader. All but destroy() throw gpu_error if the driver fails.
+class gpu_sync {
+ public:
+  virtual ~gpu_sync() = default;
+
+  /// Throws invalid_request if `stream` is of another context, which record_all() and
+  /// synchronize_all() would not cover.
+  virtual void check_context(CUstream_st* stream) const = 0;
+  [[nodiscard]] virtual bool is_capturing(CUstream_st* stream) const = 0;
+
+  /// Records the work queued on `stream` so far in `event`. A null event is created first.
+  virtual void record(CUevent_st*& event, CUstream_st* stream) const = 0;
+  /// The same for the work of all streams. False if the driver is too old for that.
+  [[nodiscard]] virtual bool record_all(CUevent_st*& event) const = 0;
+  /// Ignores null.
+  virtual void destroy(CUevent_st* event) const noexcept = 0;
+
+  [[nodiscard]] virtual bool is_complete(CUevent_st* event) const = 0;
+  /// Makes later work on `stream` wait for `event`. It does not block the host.
+  virtual void stream_wait(CUstream_st* stream, CUevent_st* event) const = 0;
+
+  // These block the host.
+  virtual void synchronize(CUevent_st* event) const = 0;
+  virtual void synchronize(CUstream_st* stream) const = 0;
+  virtual void synchronize_all() const = 0;
+};
+
 struct memory_capacity {
   std::uint64_t total = 0;
   std::uint64_t free = 0;
@@ -61,9 +89,6 @@ struct memory_capacity {
 /// and overrides reserve(), or allocates separate chunks and overrides the three chunk functions.
 class memory_backend {
  public:
-  memory_backend() = default;
-  memory_backend(const memory_backend&) = delete;
-  memory_backend& operator=(const memory_backend&) = delete;
   virtual ~memory_backend() = default;
 
   /// Completes "out of memory on ...".

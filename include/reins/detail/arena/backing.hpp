@@ -30,6 +30,7 @@ struct arena_parts {
   arena_budget& budget;
   detail::heap& heap;
   stream_free_lists& lists;
+  bool preallocated;  ///< If so, no memory is taken or released after preallocate().
 };
 
 class backing {

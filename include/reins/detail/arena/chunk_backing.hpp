@@ -15,13 +15,9 @@ namespace detail {
 
 class chunk_backing final : public backing {
  public:
-  /// If `preallocated`, it holds one chunk and never grows. The back end must align each chunk to
-  /// `least_alignment`.
-  chunk_backing(const arena_parts& parts, bool preallocated, std::size_t least_alignment)
-      : parts_(parts),
-        granule_(parts.budget.granule()),
-        least_alignment_(least_alignment),
-        preallocated_(preallocated) {}
+  /// The back end must align each chunk to `least_alignment`.
+  chunk_backing(const arena_parts& parts, std::size_t least_alignment)
+      : parts_(parts), granule_(parts.budget.granule()), least_alignment_(least_alignment) {}
 
   ~chunk_backing() override {
     for (const chunk& each : chunks_) {
@@ -37,7 +33,7 @@ class chunk_backing final : public backing {
   /// Whether a block of `size` should go in `hole`. A small block would keep a large free chunk
   /// from being released, so it gets a chunk of its own while the limit allows.
   [[nodiscard]] bool is_good_fit(const block& hole, std::size_t size) const {
-    return preallocated_ || !hole.is_whole_region() || hole.size <= granule_ ||
+    return parts_.preallocated || !hole.is_whole_region() || hole.size <= granule_ ||
            size >= hole.size / 2;
   }
 
@@ -48,7 +44,7 @@ class chunk_backing final : public backing {
   [[nodiscard]] placement grow(stream_free_list& list, const block_request& request,
                                bool may_wait) override {
     last_shortage = shortage::limit;
-    if (!preallocated_) {
+    if (!parts_.preallocated) {
       const std::size_t size = round_up(request.size + request.slack, granule_);
       const std::size_t room = parts_.budget.room(reserved_);
       block_id id = size <= room ? add_chunk(list, size) : 0;
@@ -133,7 +129,6 @@ class chunk_backing final : public backing {
   arena_parts parts_;
   std::size_t granule_;
   std::size_t least_alignment_;
-  bool preallocated_;
   std::vector<chunk> chunks_;
   std::size_t reserved_ = 0;
 };

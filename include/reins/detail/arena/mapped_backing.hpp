@@ -18,13 +18,8 @@ namespace detail {
 /// An idle granule is one that is mapped and lies wholly inside a free block.
 class mapped_backing final : public backing {
  public:
-  /// If `preallocated`, it neither takes nor releases memory after preallocate(), and only moves
-  /// it.
-  mapped_backing(const arena_parts& parts, std::unique_ptr<address_range> range, bool preallocated)
-      : parts_(parts),
-        granule_(parts.budget.granule()),
-        granules_(std::move(range), granule_),
-        preallocated_(preallocated) {}
+  mapped_backing(const arena_parts& parts, std::unique_ptr<address_range> range)
+      : parts_(parts), granule_(parts.budget.granule()), granules_(std::move(range), granule_) {}
 
   [[nodiscard]] const granule_map& granules() const { return granules_; }
   [[nodiscard]] std::size_t reserved() const override { return granules_.count() * granule_; }
@@ -44,7 +39,7 @@ class mapped_backing final : public backing {
     // Granules that were created but not mapped go back to the device, even after an error.
     const scope_exit release_unmapped([this] {
       update_peak();
-      if (!preallocated_) try_twice([this] { granules_.range().release_spare(); });
+      if (!parts_.preallocated) try_twice([this] { granules_.range().release_spare(); });
     });
 
     granules_.range().unmap_stuck();
@@ -91,7 +86,7 @@ class mapped_backing final : public backing {
     const auto lacking = [&] { return unmapped - (std::min)(unmapped, range.spare_count()); };
 
     const std::size_t room =
-        preallocated_ || lacking() == 0 ? 0 : parts_.budget.room(reserved()) / granule_;
+        parts_.preallocated || lacking() == 0 ? 0 : parts_.budget.room(reserved()) / granule_;
     const std::size_t allowed = (std::min)(lacking(), room);
     const std::size_t to_create = range.obtainable(allowed);
     const std::size_t to_move = lacking() - to_create;
@@ -163,7 +158,6 @@ class mapped_backing final : public backing {
   arena_parts parts_;
   std::size_t granule_;
   granule_map granules_;
-  bool preallocated_;
 };
 
 }  // namespace detail

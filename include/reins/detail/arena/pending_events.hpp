@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
+#include "backend.hpp"
 #include "cleanup.hpp"
 #include "free_list_table.hpp"
-#include "gpu_sync.hpp"
 #include "heap.hpp"
 
 REINS_NAMESPACE_BEGIN
@@ -37,16 +37,11 @@ class pending_events {
     return entries_.capacity() * sizeof(entry);
   }
 
-  /// Whether a freed block of `list` is waiting for an event.
-  [[nodiscard]] bool has_freed_block(const stream_free_list& list) const {
+  /// Whether a freed block is waiting for an event. With `list`, only that list's blocks count.
+  [[nodiscard]] bool has_freed_block(const stream_free_list* list = nullptr) const {
     return std::any_of(entries_.begin(), entries_.end(), [&](const entry& each) {
-      return is_freed(each) && heap_[each.block].list == list.id;
+      return is_freed(each) && (list == nullptr || heap_[each.block].list == list->id);
     });
-  }
-
-  [[nodiscard]] bool has_freed_block() const {
-    return std::any_of(entries_.begin(), entries_.end(),
-                       [&](const entry& each) { return is_freed(each); });
   }
 
   /// Keeps a live block from being reused until the work queued on `stream` so far is complete.

@@ -6,7 +6,7 @@
 
 #include "../os/threads.hpp"
 #include "addresses.hpp"
-#include "gpu_sync.hpp"
+#include "backend.hpp"
 #include "heap.hpp"
 
 REINS_NAMESPACE_BEGIN

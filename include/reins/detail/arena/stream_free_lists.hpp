@@ -10,9 +10,9 @@
 #include <optional>
 
 #include "../../core/error.hpp"
+#include "backend.hpp"
 #include "cleanup.hpp"
 #include "free_list_table.hpp"
-#include "gpu_sync.hpp"
 #include "graph_pools.hpp"
 #include "heap.hpp"
 #include "pending_events.hpp"
@@ -28,9 +28,6 @@ class stream_free_lists {
   /// `sync` is null if no GPU work uses the memory. With `on_host`, the host uses each new block.
   stream_free_lists(heap& blocks, const gpu_sync* sync, bool on_host)
       : heap_(blocks), sync_(sync), lists_(blocks, on_host ? host_key : default_stream_key) {}
-
-  stream_free_lists(const stream_free_lists&) = delete;
-  stream_free_lists& operator=(const stream_free_lists&) = delete;
 
   /// Waits for all GPU work, because the memory is released next.
   ~stream_free_lists() {
@@ -168,7 +165,7 @@ class stream_free_lists {
       return true;
     }
     for (const auto& list : lists_) {
-      if (list.get() != &own && events_.has_freed_block(*list)) wait_for(stream, *list);
+      if (list.get() != &own && events_.has_freed_block(list.get())) wait_for(stream, *list);
     }
     events_.hand_over(stream, own);
     for (const auto& list : lists_) {

@@ -66,7 +66,7 @@ class context_scope {
 class primary_context {
  public:
   explicit primary_context(cuda_index gpu)
-      : driver_(start_driver()), device_(device_at(driver_, gpu)) {
+      : driver_(start_driver()), gpu_(gpu), device_(device_at(driver_, gpu)) {
     schedule_on_first_use(driver_, device_);
     check(driver_, driver_.primary_retain(&context_, device_),
           ("make a context on GPU " + std::to_string(gpu.value())).c_str());
@@ -82,6 +82,7 @@ class primary_context {
   }
 
   [[nodiscard]] const cu::functions& driver() const { return driver_; }
+  [[nodiscard]] cuda_index gpu() const { return gpu_; }
   [[nodiscard]] cu::device device() const { return device_; }
   [[nodiscard]] CUctx_st* handle() const { return context_; }
   [[nodiscard]] context_scope enter() const { return {driver_, context_}; }
@@ -91,6 +92,7 @@ class primary_context {
 
  private:
   const cu::functions& driver_;
+  cuda_index gpu_;
   cu::device device_;
   CUctx_st* context_ = nullptr;
 };

@@ -37,9 +37,6 @@ class kernel_test {
  public:
   explicit kernel_test(cuda_index gpu) : primary_(gpu), scope_(primary_.enter()) {}
 
-  kernel_test(const kernel_test&) = delete;
-  kernel_test& operator=(const kernel_test&) = delete;
-
   ~kernel_test() {
     if (hung_) {  // Freeing anything would wait for the kernel.
       primary_.abandon();

@@ -56,6 +56,7 @@ class scheduling_flags {
   explicit scheduling_flags(wait_mode mode) : schedule_(schedule_for(mode)) {}
 
   void apply(context& context) {
+    const bool applied_before = std::exchange(applied_, true);
     const char* const asked = schedule_ == cu::schedule_spin ? "spin" : "block";
     report_line line{"CUDA", "wait", asked};
     const cu::functions* const driver = started_driver();
@@ -75,7 +76,11 @@ class scheduling_flags {
     for (int i = 0; i < count; ++i) {
       cu::device device = 0;
       cu::result code = driver->device_at(&device, i);
-      if (before_.size() == static_cast<std::size_t>(i)) save(*driver, device);
+      if (before_.size() == static_cast<std::size_t>(i)) {
+        // After the first call, a flag with our value came from schedule_on_first_use.
+        const int now = read_schedule(*driver, device).value_or(cu::schedule_auto);
+        before_.push_back(applied_before && now == schedule_ ? cu::schedule_auto : now);
+      }
       if (code == cu::success) code = write_schedule(*driver, device, schedule_);
       if (code == cu::success && read_schedule(*driver, device) == schedule_) continue;
       line.actual = "no change on GPU " + std::to_string(i);
@@ -99,19 +104,10 @@ class scheduling_flags {
     }
   }
 
-  /// After this, a flag that already has our value came from schedule_on_first_use, so restore()
-  /// resets it.
-  void end_construction() { constructed_ = true; }
-
  private:
-  void save(const cu::functions& driver, cu::device device) {
-    const int now = read_schedule(driver, device).value_or(cu::schedule_auto);
-    before_.push_back(constructed_ && now == schedule_ ? cu::schedule_auto : now);
-  }
-
   int schedule_;
-  std::vector<int> before_;  ///< By cuda_index.
-  bool constructed_ = false;
+  std::vector<int> before_;  ///< What restore() writes, by cuda_index.
+  bool applied_ = false;
 };
 
 /// The policy that gives the plan's wait to CUDA. `limits` appends it to the user's policies.
@@ -124,7 +120,6 @@ class gpu_wait_applier {
     flags_ = made.get();
     context.on_refresh([flags = flags_](reins::context& owner) { flags->apply(owner); });
     flags_->apply(context);
-    flags_->end_construction();
   }
 
   /// Applies again, because a later stage may have started CUDA.

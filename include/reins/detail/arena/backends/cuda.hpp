@@ -63,11 +63,8 @@ class cuda_backend final : public memory_backend {
 
   [[nodiscard]] void* allocate_chunk(std::size_t bytes) override {
     cu::address chunk = 0;
-    const cu::result code =
-        caller_.try_call([&](auto& driver) { return driver.allocate(&chunk, bytes); });
-    if (code == cu::out_of_memory) return nullptr;
-    check(caller_.driver(), code, "take the GPU's memory");
-    return pointer_to(chunk);
+    const auto allocate = [&](auto& driver) { return driver.allocate(&chunk, bytes); };
+    return caller_.acquire("take the GPU's memory", allocate) ? pointer_to(chunk) : nullptr;
   }
 
   void free_chunk(void* chunk, std::size_t) override {

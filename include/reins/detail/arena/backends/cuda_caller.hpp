@@ -56,27 +56,23 @@ class relaxed_capture {
   bool changed_ = false;
 };
 
-/// Keeps the primary context alive. Each `function` takes the driver and returns a cu::result.
-class cuda_caller {
+/// Each `function` takes the driver and returns a cu::result. `action` completes "cannot ...".
+class cuda_caller : public primary_context {
  public:
-  explicit cuda_caller(cuda_index gpu) : gpu_(gpu), primary_(gpu) {}
+  using primary_context::primary_context;
 
-  [[nodiscard]] cuda_index gpu() const { return gpu_; }
-  [[nodiscard]] const primary_context& primary() const { return primary_; }
-  [[nodiscard]] const cu::functions& driver() const { return primary_.driver(); }
-  [[nodiscard]] cu::device device() const { return primary_.device(); }
-
-  template <class Function>
-  [[nodiscard]] cu::result try_call(Function function) const {
-    const context_scope scope = primary_.enter();
-    const relaxed_capture relaxed(driver());
-    return function(driver());
-  }
-
-  /// Throws gpu_error if the call fails. `action` completes "cannot ...".
+  /// Throws gpu_error if the call fails.
   template <class Function>
   void call(const char* action, Function function) const {
     check(driver(), try_call(function), action);
+  }
+
+  /// Like call(), for a call that allocates. False if memory ran out.
+  template <class Function>
+  [[nodiscard]] bool acquire(const char* action, Function function) const {
+    const cu::result code = try_call(function);
+    if (code != cu::out_of_memory) check(driver(), code, action);
+    return code == cu::success;
   }
 
   /// Like call(), for a call that releases a resource. A fatal error counts as success: the driver
@@ -88,8 +84,12 @@ class cuda_caller {
   }
 
  private:
-  cuda_index gpu_;
-  primary_context primary_;
+  template <class Function>
+  [[nodiscard]] cu::result try_call(Function function) const {
+    const context_scope scope = enter();
+    const relaxed_capture relaxed(driver());
+    return function(driver());
+  }
 };
 
 }  // namespace detail

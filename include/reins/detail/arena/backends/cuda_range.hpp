@@ -30,10 +30,10 @@ class cuda_range final : public address_range {
  public:
   cuda_range(const cuda_caller& caller, std::size_t bytes, std::size_t granule)
       : caller_(caller), driver_(caller.driver()), bytes_(bytes), granule_(granule) {
-    const cu::result code = caller.try_call(
-        [&](auto& driver) { return driver.address_reserve(&base_, bytes, granule, 0, 0); });
-    if (code != cu::out_of_memory) check(driver_, code, "reserve the GPU's addresses");
-    if (code != cu::success) base_ = 0;
+    const bool reserved = caller.acquire("reserve the GPU's addresses", [&](auto& driver) {
+      return driver.address_reserve(&base_, bytes, granule, 0, 0);
+    });
+    if (!reserved) base_ = 0;
   }
 
   ~cuda_range() override {
@@ -67,7 +67,7 @@ class cuda_range final : public address_range {
   void create_spare(std::size_t count) override {
     if (count == 0) return;
     make_room(count);
-    const context_scope scope = caller_.primary().enter();
+    const context_scope scope = caller_.enter();
     const relaxed_capture relaxed(driver_);
     const cu::allocation_properties properties = granule_properties(caller_.device());
     for (; count > 0; --count) {
@@ -96,7 +96,7 @@ class cuda_range final : public address_range {
       handles_.resize(first + count);
       slots_.resize(first + count);
     }
-    const context_scope scope = caller_.primary().enter();
+    const context_scope scope = caller_.enter();
     const relaxed_capture relaxed(driver_);
     cu::result code = cu::success;
     for (std::size_t i = first; i < first + count; ++i) {

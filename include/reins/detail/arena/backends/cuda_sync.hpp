@@ -3,8 +3,8 @@
 
 #include <string>
 
+#include "../backend.hpp"
 #include "../cleanup.hpp"
-#include "../gpu_sync.hpp"
 #include "cuda_caller.hpp"
 
 REINS_NAMESPACE_BEGIN
@@ -21,7 +21,7 @@ class cuda_sync final : public gpu_sync {
   cuda_sync(const cuda_caller& caller, served_gpus served) : caller_(caller), served_(served) {}
 
   void check_context(CUstream_st* stream) const override {
-    if (context_of(stream) == primary_.handle()) return;
+    if (context_of(stream) == caller_.handle()) return;
     throw invalid_request("the stream is not of the primary context of GPU " +
                           std::to_string(caller_.gpu().value()) +
                           ", where this arena is: use one arena a GPU");
@@ -29,7 +29,7 @@ class cuda_sync final : public gpu_sync {
 
   [[nodiscard]] bool is_capturing(CUstream_st* stream) const override {
     const context_scope scope(driver_,
-                              served_ == served_gpus::all ? context_of(stream) : primary_.handle());
+                              served_ == served_gpus::all ? context_of(stream) : caller_.handle());
     int status = cu::not_capturing;
     check(driver_, driver_.stream_capturing(stream, &status), "ask about a stream");
     return status != cu::not_capturing;
@@ -37,15 +37,15 @@ class cuda_sync final : public gpu_sync {
 
   void record(CUevent_st*& event, CUstream_st* stream) const override {
     // A new event must be made in its stream's context, which for pinned memory can be any GPU's.
-    const context_scope scope(driver_, event == nullptr ? context_of(stream) : primary_.handle());
+    const context_scope scope(driver_, event == nullptr ? context_of(stream) : caller_.handle());
     create_if_null(event);
     check(driver_, driver_.event_record(event, stream), "record an event");
   }
 
   [[nodiscard]] bool record_all(CUevent_st*& event) const override {
-    const context_scope scope = primary_.enter();
+    const context_scope scope = caller_.enter();
     create_if_null(event);
-    const cu::result code = driver_.context_record(primary_.handle(), event);
+    const cu::result code = driver_.context_record(caller_.handle(), event);
     if (code != cu::needs_newer_driver) check(driver_, code, "record the GPU's work");
     return code == cu::success;
   }
@@ -66,7 +66,7 @@ class cuda_sync final : public gpu_sync {
   }
 
   void stream_wait(CUstream_st* stream, CUevent_st* event) const override {
-    const context_scope scope = primary_.enter();
+    const context_scope scope = caller_.enter();
     check(driver_, driver_.stream_wait(stream, event, 0), "order one stream after another");
   }
 
@@ -89,7 +89,7 @@ class cuda_sync final : public gpu_sync {
     cu::result code = cu::invalid_context;
     if (served_ == served_gpus::all) code = driver_.stream_context(stream, &context);
     if (code == cu::invalid_context) {
-      const context_scope scope = primary_.enter();
+      const context_scope scope = caller_.enter();
       code = driver_.stream_context(stream, &context);
     }
     check(driver_, code, "find a stream's context");
@@ -106,8 +106,7 @@ class cuda_sync final : public gpu_sync {
 
   const cuda_caller& caller_;
   served_gpus served_;
-  const primary_context& primary_ = caller_.primary();
-  const cu::functions& driver_ = primary_.driver();
+  const cu::functions& driver_ = caller_.driver();
 };
 
 }  // namespace detail

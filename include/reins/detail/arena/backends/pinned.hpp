@@ -25,11 +25,10 @@ class pinned_backend final : public host_backend {
 
   [[nodiscard]] void* allocate_chunk(std::size_t bytes) override {
     void* chunk = nullptr;
-    const cu::result code = caller_.try_call(
-        [&](auto& driver) { return driver.host_allocate(&chunk, bytes, cu::host_portable); });
-    if (code == cu::out_of_memory) return nullptr;
-    check(caller_.driver(), code, "take pinned memory");
-    return chunk;
+    const bool taken = caller_.acquire("take pinned memory", [&](auto& driver) {
+      return driver.host_allocate(&chunk, bytes, cu::host_portable);
+    });
+    return taken ? chunk : nullptr;
   }
 
   void free_chunk(void* chunk, std::size_t) override {
