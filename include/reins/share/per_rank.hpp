@@ -1,12 +1,20 @@
 // The policy that gives each of a launcher's ranks its part of the node.
 #pragma once
 
+#include <optional>
+
 #include "../core/policy.hpp"
 #include "../detail/share/implied_budget.hpp"
 #include "../detail/share/rank_placement.hpp"
-#include "launchers.hpp"
+#include "local_rank.hpp"
 
 REINS_NAMESPACE_BEGIN
+
+/// This process's rank, or no value outside a launcher. Under nested launchers, the innermost one
+/// counts. Throws invalid_request if the launcher's variables contradict each other.
+[[nodiscard]] inline std::optional<local_rank> find_local_rank() {
+  return detail::read_local_rank(detail::environment::current());
+}
 
 /// Under torchrun, Slurm, Open MPI or MPICH, binds this rank to its part of the node's CPUs, near
 /// its GPU where the topology is known, and lowers the thread budget to that. `cpu_threads` is the

@@ -1,11 +1,11 @@
 // Chooses the package of a framework to install.
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include "../detail/advice/adviser.hpp"
 #include "advice.hpp"
-#include "framework_name.hpp"
 #include "snapshot.hpp"
 
 REINS_NAMESPACE_BEGIN
@@ -17,6 +17,12 @@ REINS_NAMESPACE_BEGIN
   const detail::package_request wanted(request);
   const detail::known_machine machine(taken);
   return detail::adviser(machine, wanted).advise();
+}
+
+/// The name that reins uses for a framework in any common spelling: "pytorch" for "Torch", "paddle"
+/// for "paddlepaddle-gpu". Throws invalid_request, with the nearest name, if it is unknown.
+[[nodiscard]] inline std::string framework_name(std::string_view spelling) {
+  return detail::require_framework(spelling).name;
 }
 
 REINS_NAMESPACE_END

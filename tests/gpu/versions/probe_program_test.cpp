@@ -3,7 +3,7 @@
 
 #include <reins/detail/probes/program.hpp>
 #include <reins/detail/probes/toolkit.hpp>
-#include <reins/versions/compiled_against.hpp>
+#include <reins/versions/probe.hpp>
 
 #include "gpu/versions/probe_support.hpp"
 #include "support/observe.hpp"

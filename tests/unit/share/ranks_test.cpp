@@ -2,7 +2,7 @@
 #include <vector>
 
 #include <reins/detail/share/rank_cpus.hpp>
-#include <reins/share/launchers.hpp>
+#include <reins/share/per_rank.hpp>
 
 #include "support/observe.hpp"
 

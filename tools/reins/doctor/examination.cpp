@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <reins/detail/os/platform.hpp>
+#include <reins/versions/advise.hpp>
 #include <reins/versions/binary.hpp>
-#include <reins/versions/framework_name.hpp>
 #include <reins/versions/probe.hpp>
 #include <utility>
 

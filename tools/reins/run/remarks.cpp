@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <reins/detail/cpu/budget.hpp>
 #include <reins/detail/os/affinity.hpp>
-#include <reins/share/launchers.hpp>
+#include <reins/share/per_rank.hpp>
 #include <string_view>
 #include <utility>
 

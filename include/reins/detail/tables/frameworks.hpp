@@ -12,12 +12,9 @@
 #include "../../core/error.hpp"
 #include "../core/edit_distance.hpp"
 #include "../core/text.hpp"
-#include "jax.hpp"
-#include "onnxruntime.hpp"
-#include "paddle.hpp"
+#include "other_frameworks.hpp"
 #include "pytorch.hpp"
 #include "release_row.hpp"
-#include "tensorflow.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
