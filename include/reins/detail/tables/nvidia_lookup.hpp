@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <iterator>
 #include <string>
 #include <string_view>
@@ -124,13 +125,16 @@ inline version capability_by_name(std::string_view name) {
   std::replace_if(
       words.begin(), words.end(),
       [](char c) { return (c < 'a' || c > 'z') && (c < '0' || c > '9'); }, ' ');
-  tables::gpu_row found;
+  version found;
+  std::size_t longest = 0;
   for (const tables::gpu_row& row : tables::gpus) {
-    if (row.name.size() > found.name.size() && contains(words, ' ' + lower(row.name) + ' ')) {
-      found = row;
+    for (const std::string_view known : row.names) {
+      if (known.size() <= longest || !contains(words, ' ' + lower(known) + ' ')) continue;
+      found = row.capability;
+      longest = known.size();
     }
   }
-  return found.capability;
+  return found;
 }
 
 }  // namespace detail
