@@ -21,8 +21,7 @@ struct finding {
   std::string code{};  ///< Such as "driver_too_old". Codes are stable; the wording is not.
   reins::severity severity = reins::severity::note;
   std::string message{};
-  std::string
-      fix{};  ///< What to do. If it has a command, that is all the text after the last ": ".
+  std::string fix{};  ///< What to do. Any command is all the text after the last ": ".
 };
 
 /// "error", "warning" or "note".

@@ -45,8 +45,7 @@ inline std::string combined_fix(std::string_view fix, const std::string& install
   if (fix.empty()) return install;
   if (install.empty()) return std::string(fix);
   std::string first = without_command(fix);
-  if (first.back() != '.')
-    return first;  // It ends in a command, which is less work than reinstalling.
+  if (first.back() != '.') return first;  // It ends in a command that is less work than installing.
   if (starts_with(fix, "No ")) return first + ' ' + install;
   return first + " Or i" + install.substr(1);
 }

@@ -168,10 +168,7 @@ inline driver_answers ask_driver(driver_trial trial, std::chrono::milliseconds d
 /// The lines of enumerate_devices(): the error code, and then one for each GPU. Empty if CUDA did
 /// not return.
 inline std::vector<std::string_view> device_lines(const driver_answers& answers) {
-  constexpr std::string_view key = "\ndevices=";
-  const std::size_t at = answers.driver.find(key);
-  if (at == std::string::npos) return {};
-  return split(std::string_view(answers.driver).substr(at + key.size()), "\n");
+  return split(text_after(answers.driver, "\ndevices="), "\n");
 }
 
 inline driver_facts driver_from(const driver_answers& answers) {
@@ -232,7 +229,7 @@ inline std::vector<gpu_info> shown_gpus(const driver_answers& answers, gpu_list&
 }
 
 /// Sets `gpus` and `gpus_ordered` from the best source that answered.
-inline void fill_gpus(snapshot& machine, const driver_answers& answers, const std::string& root) {
+inline void fill_gpus(snapshot& machine, const driver_answers& answers) {
   gpu_list list = listed_gpus(answers);
   // Prefer CUDA's list to the kernel module's, which includes the GPUs of other containers.
   if (!list.complete && !answers.masked && device_lines(answers).size() > 1) list.gpus.clear();
@@ -250,7 +247,7 @@ inline void fill_gpus(snapshot& machine, const driver_answers& answers, const st
   } else if (listed) {
     machine.gpus = list.gpus;
   } else if (gpus.empty() && on_linux) {
-    machine.gpus = pci_gpus(root);
+    machine.gpus = pci_gpus("");
     // An empty bus proves nothing with the stub: it may hide a driver that has a GPU, as under WSL.
     if (machine.driver.stub == true && machine.gpus && machine.gpus->empty()) machine.gpus.reset();
   }

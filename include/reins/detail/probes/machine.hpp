@@ -33,7 +33,7 @@ inline snapshot machine_from(const driver_answers& answers) {
     machine.container = is_container("", environment::current());
     if (machine.driver.version.empty()) machine.driver.version = kernel_module_version("");
   }
-  fill_gpus(machine, answers, "");
+  fill_gpus(machine, answers);
   machine.environment = cuda_variables{get_variable(mask_variable), get_variable(order_variable)};
   return machine;
 }

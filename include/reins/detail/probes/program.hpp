@@ -61,10 +61,12 @@ inline std::string loaded_libtorch_version() {
   return {};
 }
 
-/// Refines what was read from the files with the versions of the headers. LibTorch's CUDA is kept,
-/// because its kernels were built with that one, whichever headers the program used.
+/// Refines what was read from the files with the versions of the headers and of the loaded
+/// LibTorch. LibTorch's CUDA is kept, because its kernels were built with that one, whichever
+/// headers the program used.
 inline build_facts merge_builds(build_facts files, const build_facts& compiled) {
   const bool on_libtorch = files.name == "libtorch";
+  if (on_libtorch && files.version.empty()) files.version = loaded_libtorch_version();
   if (on_libtorch && files.cuda == "none") return files;
   const version linked(files.cuda);
   const version headers(compiled.cuda);
@@ -88,16 +90,10 @@ inline build_facts windows_program_build() {
 /// LibTorch gets no build.
 inline void describe_program(snapshot& taken) {
   const build_facts compiled = compiled_against();
-  const auto completed = [&compiled](const build_facts& files) {
-    build_facts merged = merge_builds(files, compiled);
-    if (merged.name == "libtorch" && merged.version.empty())
-      merged.version = loaded_libtorch_version();
-    return merged;
-  };
   build_facts build;
   if constexpr (on_linux) {
     const std::vector<elf_object> objects = loaded_objects();
-    build = completed(read_elf_build(objects));
+    build = merge_builds(read_elf_build(objects), compiled);
     taken.libraries = nvidia_libraries_in(objects);
     for (const elf_object& each : objects) {
       if (each.soname() != "libc10.so" || compiled.version.empty()) continue;
@@ -107,7 +103,7 @@ inline void describe_program(snapshot& taken) {
                                  compiled.version, followed_path(each.path)});
     }
   } else {
-    build = completed(on_windows ? windows_program_build() : build_facts{});
+    build = merge_builds(on_windows ? windows_program_build() : build_facts{}, compiled);
   }
   const bool uses_cuda = version(build.cuda) || !build.cudnn.empty() ||
                          !build.architectures.empty() || !taken.libraries.empty();

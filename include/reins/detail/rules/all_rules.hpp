@@ -1,13 +1,8 @@
 // Every rule of the doctor, in the order in which they run.
 //
 // A rule is a function check_...() that reads only its arguments and adds its findings to `out`.
-// To add one:
-//  1. Write it in the file for its topic: driver.hpp, devices.hpp, gpu_code.hpp, libraries.hpp or
-//     notes.hpp. Pass text from the snapshot through quote() or escape(), and keep it out of fixes.
-//  2. Call it below. The order matters, since a rule may stay silent if an earlier finding explains
-//     the problem.
-//  3. Test it in tests/unit/versions/diagnose_test.cpp, and list its code in
-//     docs/reference/doctor.md.
+// It passes text from the snapshot through quote() or escape(), and keeps that text out of fixes.
+// The order matters, since a rule may stay silent if an earlier finding explains the problem.
 #pragma once
 
 #include <string>
@@ -26,9 +21,12 @@ namespace detail {
 /// The rules that apply whichever build is to run. advise() names no package if one finds an error.
 inline void apply_machine_rules(const known_machine& machine, const gpu_demand& demand,
                                 finding_list& out) {
-  check_driver_stub(machine, demand, out);
-  check_driver_missing(machine, demand, out);
-  if (machine.facts.driver.present != false && !is_stub(machine.facts.driver)) {
+  const driver_facts& driver = machine.facts.driver;
+  if (driver.stub == true || driver.error == cu::stub_library) {
+    report_driver_stub(machine, demand, out);
+  } else if (driver.present == false) {
+    report_driver_missing(machine, demand, out);
+  } else {
     if (machine.windows) {
       check_windows_driver_dlls(machine, out);
     } else {
@@ -51,7 +49,9 @@ inline void apply_build_rules(const known_machine& machine, const known_build& b
                               const std::vector<library_facts>& loaded, finding_list& out) {
   check_driver_for_build(machine, build, out);
   check_code_for_gpus(machine, build, out);
-  check_dlls_are_known(machine, loaded, out);
+  if (machine.windows && loaded.empty()) {
+    out.add_unchecked("which of NVIDIA's DLLs the build loads");
+  }
   check_missing_libraries(machine, loaded, out);
   check_shadowed_libraries(
       machine, loaded, accepts_range_of_wheels(build) ? severity::warning : severity::error, out);

@@ -20,24 +20,17 @@ inline std::string driver_path_text(const driver_facts& driver) {
   return driver.path.empty() ? "" : " (" + escape(driver.path) + ')';
 }
 
-inline bool is_stub(const driver_facts& driver) {
-  return driver.stub == true || driver.error == cu::stub_library;
-}
-
-inline void check_driver_stub(const known_machine& machine, const gpu_demand& demand,
-                              finding_list& out) {
-  const driver_facts& driver = machine.facts.driver;
-  if (!is_stub(driver)) return;
+inline void report_driver_stub(const known_machine& machine, const gpu_demand& demand,
+                               finding_list& out) {
   out.add("driver_stub", demand.wanted || !machine.has_no_gpu() ? severity::error : severity::note,
           "The loader picks the toolkit's stub for " +
-              (machine.remedies.driver_file + driver_path_text(driver)) +
+              (machine.remedies.driver_file + driver_path_text(machine.facts.driver)) +
               ". It is only for linking, and runs nothing.",
           machine.remedies.remove_stub);
 }
 
-inline void check_driver_missing(const known_machine& machine, const gpu_demand& demand,
-                                 finding_list& out) {
-  if (machine.facts.driver.present != false || is_stub(machine.facts.driver)) return;
+inline void report_driver_missing(const known_machine& machine, const gpu_demand& demand,
+                                  finding_list& out) {
   if (!demand.wanted && machine.gpus.empty()) {
     out.add("no_gpu", severity::note, "There is no NVIDIA driver, and no build here wants one.");
   } else if (machine.in_container()) {
@@ -81,7 +74,7 @@ struct driver_versions {
   bool library_is_newer = false;
 };
 
-/// Windows has no forward compatibility, so the rules for Linux below do not apply there.
+/// Windows has no forward compatibility, so this replaces the next two rules there.
 inline void check_windows_driver_dlls(const known_machine& machine, finding_list& out) {
   const driver_facts& driver = machine.facts.driver;
   const driver_versions versions(machine);

@@ -27,10 +27,8 @@ class finding_list {
   /// the same model.
   void add(const char* code, severity level, std::string message, std::string fix = {},
            suggest_package suggest = suggest_package::no) {
-    if (find_if([&](const finding& each) {
-          return each.code == code && each.message == message;
-        }) != nullptr) {
-      return;
+    for (const finding& each : entries_) {
+      if (each.code == code && each.message == message) return;
     }
     entries_.push_back({{code, level, std::move(message), std::move(fix)}, suggest});
   }

@@ -41,9 +41,7 @@ class known_build {
       code.clear();  // The unreadable architecture may be the one that fits, so all are unknown.
       break;
     }
-    if (kind != nullptr && (kind->is_torch() || (is(framework_id::paddle) && number[0] >= 3))) {
-      libraries = library_source::own;
-    }
+    if (is_torch() || (is(framework_id::paddle) && number[0] >= 3)) libraries = library_source::own;
     if (row != nullptr && !cpu_only) fill_from(*row);
     if (row == nullptr && kind != nullptr && !cpu_only) consult_table(written);
     if (facts.bundles_cuda) {
@@ -52,6 +50,7 @@ class known_build {
   }
 
   [[nodiscard]] bool is(framework_id id) const { return kind != nullptr && kind->id == id; }
+  [[nodiscard]] bool is_torch() const { return kind != nullptr && kind->is_torch(); }
   [[nodiscard]] bool wants_cuda() const { return !cpu_only && !for_other_gpus; }
 
   /// "PyTorch 2.6.0 for CUDA 12.4"

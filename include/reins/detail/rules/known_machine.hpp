@@ -1,7 +1,6 @@
 // A machine as the rules see it: the snapshot's facts, parsed, and what follows from them.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -128,10 +127,10 @@ class known_machine {
 
   /// A GPU in `used` that is newer than the tables, or null.
   [[nodiscard]] const known_gpu* gpu_past_table() const {
-    const auto found = std::find_if(used.begin(), used.end(), [](const known_gpu& gpu) {
-      return is_past_tables(gpu.capability);
-    });
-    return found == used.end() ? nullptr : &*found;
+    for (const known_gpu& gpu : used) {
+      if (is_past_tables(gpu.capability)) return &gpu;
+    }
+    return nullptr;
   }
 
   /// The oldest driver branch that supports `gpu`.

@@ -3,7 +3,6 @@
 // Each `loaded` below lists the libraries that the loader picks for the build, as far as known.
 #pragma once
 
-#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,12 +13,6 @@
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
-
-inline void check_dlls_are_known(const known_machine& machine,
-                                 const std::vector<library_facts>& loaded, finding_list& out) {
-  if (!machine.windows || !loaded.empty()) return;
-  out.add_unchecked("which of NVIDIA's DLLs the build loads");
-}
 
 inline void check_missing_libraries(const known_machine& machine,
                                     const std::vector<library_facts>& loaded, finding_list& out) {
@@ -90,10 +83,10 @@ inline void check_shadowed_libraries(const known_machine& machine,
 
 /// The version of the first library whose name starts with `prefix`.
 inline version loaded_version(const std::vector<library_facts>& loaded, std::string_view prefix) {
-  const auto found =
-      std::find_if(loaded.begin(), loaded.end(),
-                   [prefix](const library_facts& each) { return starts_with(each.name, prefix); });
-  return found == loaded.end() ? version() : version(found->version);
+  for (const library_facts& each : loaded) {
+    if (starts_with(each.name, prefix)) return version(each.version);
+  }
+  return {};
 }
 
 /// Whether a framework can use the libraries of `toolkit`.
@@ -138,8 +131,7 @@ inline void check_system_toolkit(const known_machine& machine, const known_build
 /// Whether the build needs exactly the minor release of cuDNN that it was compiled against. All did
 /// before cuDNN 7, and early PyTorch and TensorFlow still check for it.
 inline bool needs_same_cudnn_minor(const known_build& build) {
-  const bool is_torch = build.kind != nullptr && build.kind->is_torch();
-  return build.cudnn[0] < 7 || (is_torch && build.number.is_before(version(1))) ||
+  return build.cudnn[0] < 7 || (build.is_torch() && build.number.is_before(version(1))) ||
          (build.is(framework_id::tensorflow) && build.number.is_before(version(1, 8)));
 }
 

@@ -78,9 +78,7 @@ class cpu_matching {
 
 inline cpu_set all_allowed(const cpu_claims& claims) {
   cpu_set all;
-  for (const cpu_claim& claim : claims) {
-    for (const int cpu : claim.allowed.cpus()) all.add(cpu);
-  }
+  for (const cpu_claim& claim : claims) all.add(claim.allowed);
   return all;
 }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "../../core/context.hpp"
+#include "../cpu/budget.hpp"
 #include "../cpu/placement.hpp"
 #include "../mask/gpu_choice.hpp"
 #include "../os/cpu_quota.hpp"
@@ -17,7 +18,6 @@
 #include "../os/process.hpp"
 #include "../os/topology.hpp"
 #include "division.hpp"
-#include "implied_budget.hpp"
 #include "lease_file.hpp"
 
 REINS_NAMESPACE_BEGIN
@@ -133,10 +133,8 @@ class lease_holder {
     family.push_back(process_);
     const std::optional<std::string> inherited = get_variable(lease_variable);
     for (const lease_record& each : leases) {
-      if (each.name == inherited) return each.name;
-      for (const int relative : family) {
-        if (each.pid == relative) return each.name;
-      }
+      const bool related = std::find(family.begin(), family.end(), each.pid) != family.end();
+      if (related || each.name == inherited) return each.name;
     }
     return {};
   }
@@ -152,8 +150,7 @@ class lease_holder {
     std::vector<std::string> parts;
     for (const visible_gpu& gpu : mask.own()) {
       const std::string uuid = gpu.position ? mask.machine().list.gpus[*gpu.position].uuid : "";
-      int rivals = 0;
-      for (const std::string& other : leased) rivals += other == uuid ? 1 : 0;
+      const auto rivals = static_cast<int>(std::count(leased.begin(), leased.end(), uuid));
       if (uuid.empty()) {
         parts.push_back(gpu.entry + ", which rivals are not told of, since its UUID is unknown");
       } else {

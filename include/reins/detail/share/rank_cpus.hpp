@@ -44,9 +44,7 @@ inline cpu_set split_cores(std::vector<cpu_set> cores, const std::vector<cpu_set
         if (taken[rank] == due) break;
         const bool is_near = rank < nearby.size() && core.within(nearby[rank]).size() > 0;
         if (!(anywhere ? core.size() > 0 : is_near)) continue;
-        if (static_cast<int>(rank) == index) {
-          for (const int cpu : core.cpus()) own.add(cpu);
-        }
+        if (static_cast<int>(rank) == index) own.add(core);
         core = {};
         ++taken[rank];
       }
@@ -114,8 +112,7 @@ inline int part_of_allowance(const cpu_allowance& allowance, const local_rank& r
     const bool per_task = source.name == "SLURM_CPUS_PER_TASK" && rank.launcher != "torchrun";
     if (source.kind == cpu_source_kind::affinity || per_task) continue;
     const int total = source.cpus < largest_count ? static_cast<int>(source.cpus) : largest_count;
-    const int part = even_part(total, rank.index, rank.count);
-    least = (std::min)(least, part);
+    least = (std::min)(least, even_part(total, rank.index, rank.count));
   }
   return least > 0 ? least : 1;
 }

@@ -26,8 +26,7 @@ struct framework {
   const char* name;   ///< As in build_facts::name.
   const char* title;  ///< For messages.
   release_table releases;
-  std::array<std::string_view, 5>
-      spellings;  ///< As letters_of() gives them. Unused places are empty.
+  std::array<std::string_view, 5> spellings;  ///< As from letters_of(). Unused places are empty.
 
   [[nodiscard]] bool is_torch() const {
     return id == framework_id::pytorch || id == framework_id::libtorch;
