@@ -1,7 +1,7 @@
 #include <chrono>
 
 #include <reins/core/wait.hpp>
-#include <reins/detail/core/spin_budget.hpp>
+#include <reins/detail/cpu/polling.hpp>
 
 #include "support/catch.hpp"
 

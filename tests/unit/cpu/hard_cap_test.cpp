@@ -30,7 +30,9 @@ std::set<int> cpus_of_a_team(const loaded& openmp) {
 }  // namespace
 
 TEST_CASE("the cap takes a core each before it shares one, from where the job is running") {
-  using reins::detail::choose_cpus;
+  const auto choose_cpus = [](const cpu_set& allowed, int count, int start, auto core_of) {
+    return cpu_set(reins::detail::spread_over_cores(allowed, count, start, core_of));
+  };
   const auto pairs = [](int cpu) { return cpu_set({cpu / 2 * 2, cpu / 2 * 2 + 1}); };
   const auto unknown = [](int) { return cpu_set(); };
   CHECK(choose_cpus(cpu_set::parse("0-7"), 3, 4, pairs).text() == "0,4,6");

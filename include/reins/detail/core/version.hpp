@@ -96,8 +96,7 @@ class version {
   static constexpr unsigned char max_digits = 8;
 
   int fields_[max_fields] = {};
-  unsigned char widths_[max_fields] =
-      {};  ///< The number of digits that each field was written with.
+  unsigned char widths_[max_fields] = {};  ///< How many digits each field was written with.
   std::size_t count_ = 0;
 };
 

@@ -21,7 +21,6 @@ class relaunch_applier {
   static void apply(stage::relaunch, context& context) {
     if (context.plan().relaunch == nullptr) return;
     report_line line{"relaunch"};
-    line.outcome = outcome::note;
     line.permanent = was_relaunched();
     line.actual =
         line.permanent ? "done, with the threading variables set" : attempt(context.plan());
@@ -107,10 +106,9 @@ class budget_applier {
 
  private:
   static void report_allowance(context& context, const cpu_allowance& allowance) {
-    context.report({"CPUs", "available", "", allowance.text(), reach::none, outcome::note});
+    context.report({"CPUs", "available", "", allowance.text()});
     if (!allowance.skipped.empty()) {
-      context.report(
-          {"CPUs", "skipped", "", join(allowance.skipped, "; "), reach::none, outcome::note});
+      context.report({"CPUs", "skipped", "", join(allowance.skipped, "; ")});
     }
   }
 

@@ -67,8 +67,8 @@ class parkable_runtimes {
       return cache->second;
     }
     auto fresh = std::make_shared<const parkable_runtimes>(loads);
-    std::shared_ptr<const parkable_runtimes> stale =
-        fresh;  // Destroyed after the lock is released, since that may close libraries.
+    // The old list is destroyed after the lock is released, since that may close libraries.
+    std::shared_ptr<const parkable_runtimes> stale = fresh;
     if (const std::unique_lock lock(cache->first, std::try_to_lock); lock)
       cache->second.swap(stale);
     return fresh;

@@ -40,17 +40,11 @@ std::vector<int> spread_over_cores(const cpu_set& allowed, int count, int start,
   return ordered;
 }
 
-/// The result of spread_over_cores, as a set.
-template <class CoreOf>
-cpu_set choose_cpus(const cpu_set& allowed, int count, int start, const CoreOf& core_of) {
-  return cpu_set(spread_over_cores(allowed, count, start, core_of));
-}
-
 /// The CPUs for a hard cap: those that the plan names, or else as many of `allowed` as the budget.
 inline cpu_set cap_for(const plan& plan, const cpu_set& allowed) {
   if (!plan.capped_cpus.empty()) return cpu_set(plan.capped_cpus);
   const int count = plan.threads.value_or(1);
-  return choose_cpus(cpus_for_a_cap(allowed, count), count, current_cpu(), &core_of);
+  return cpu_set(spread_over_cores(cpus_for_a_cap(allowed, count), count, current_cpu(), &core_of));
 }
 
 /// The CPUs that the plan binds this rank to, or else the inherited affinity.

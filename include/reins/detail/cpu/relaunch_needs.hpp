@@ -9,7 +9,6 @@
 #include "../os/libraries.hpp"
 #include "../os/process.hpp"
 #include "../runtimes/discovery.hpp"
-#include "../runtimes/spin_check.hpp"
 #include "../runtimes/variables.hpp"
 #include "budget.hpp"
 #include "inherited_affinity.hpp"
@@ -46,7 +45,7 @@ inline relaunch_needs find_relaunch_needs(const std::vector<found_runtime>& runt
       needs.reasons.push_back(one.name() + "'s threads");
     }
     if (plan.wait && plan.threads != 1 && one.how_spin_is_set() == runtime::spin_control::at_load &&
-        !spin_satisfies(worst_spin(each, *plan.wait, speed), *plan.wait)) {
+        !spin_satisfies(each.worst_spin(*plan.wait, speed), *plan.wait)) {
       needs.reasons.push_back(one.name() + "'s wait");
     }
     if (confined_to < cpus_inherited && each.openmp() != nullptr &&

@@ -10,7 +10,6 @@
 #elif REINS_OS_OTHER
 #include <pthread.h>
 
-#include <chrono>
 #include <condition_variable>
 #include <mutex>
 #include <new>
@@ -18,6 +17,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <climits>
 #include <cstdint>
 #include <ctime>

@@ -1,19 +1,47 @@
 // Facts about NVIDIA's driver that the operating system gives, without loading the driver.
 #pragma once
 
-#include "linux/gpu_host.hpp"
 #include "platform.hpp"
-#include "windows/gpu_host.hpp"
 
-#if REINS_OS_OTHER
+#if REINS_OS_LINUX
+#include <sys/stat.h>
+#include <unistd.h>
+#endif
+
+#include "windows/shared_library.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
 
+#if REINS_OS_LINUX
+
+/// Whether NVIDIA's kernel driver can be reached, directly or through WSL.
+inline bool has_gpu_device_file() {
+  return ::access("/dev/nvidiactl", F_OK) == 0 || ::access("/dev/dxg", F_OK) == 0;
+}
+
+/// Whether this process sees the same process ids as the GPU driver. That is false in most
+/// containers, which have their own PID namespace, and under WSL, where the driver runs in Windows.
+inline bool has_host_process_ids() {
+  constexpr ino_t first_namespace = 0xEFFFFFFC;  // PROC_PID_INIT_INO
+  struct stat own{};
+  return ::stat("/proc/self/ns/pid", &own) == 0 && own.st_ino == first_namespace &&
+         ::access("/dev/dxg", F_OK) != 0;
+}
+
+#elif REINS_OS_WINDOWS
+
+/// Windows has no device file, so this looks for the driver's DLL, without loading it.
+inline bool has_gpu_device_file() { return shared_library::is_installed(cuda_driver_file); }
+
+inline bool has_host_process_ids() { return true; }
+
+#else
+
 inline bool has_gpu_device_file() { return false; }
 inline bool has_host_process_ids() { return false; }
 
+#endif
+
 }  // namespace detail
 REINS_NAMESPACE_END
-
-#endif

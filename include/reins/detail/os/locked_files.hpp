@@ -18,9 +18,7 @@ inline std::string own_temporary_folder(const char* /*prefix*/) { return "/tmp";
 
 class lock_folder {
  public:
-  using kind = folder_kind;
-
-  lock_folder(const std::string& /*path*/, kind /*which*/) {}
+  lock_folder(const std::string& /*path*/, folder_kind /*which*/) {}
 
   [[nodiscard]] const std::string& problem() const { return problem_; }
   bool lock_exclusively() { return false; }

@@ -1,9 +1,9 @@
 // Detects the operating system.
 //
-// Each header in os/ provides the same names on every system. It includes the implementations in
-// linux/, windows/ and posix/, each of which is empty on other systems. For the remaining systems
-// the header itself has fallbacks, which mostly report "unknown" or "unsupported". Contracts are
-// written on the Linux or POSIX implementation.
+// Each header in os/ provides the same names on every system. It holds short implementations
+// itself, and includes longer ones from linux/, windows/ and posix/, each of which is empty on
+// other systems. Systems other than Linux and Windows get fallbacks, which mostly report "unknown"
+// or "unsupported". Contracts are written on the Linux or POSIX implementation.
 #pragma once
 
 #include "../../core/config.hpp"

@@ -93,7 +93,7 @@ class blis final : public runtime {
   void (*set_loops_)(dim, dim, dim, dim,
                      dim) = require_symbol<void(dim, dim, dim, dim, dim)>(marker);
   // Since BLIS 1.0 each thread has its own count, whose initial value comes from the variables.
-  int (*has_thread_locals_)() = find_optional<int()>("bli_info_get_enable_tls");
+  int (*has_thread_locals_)() = home().find<int()>("bli_info_get_enable_tls");
   bool per_thread_ = has_thread_locals_ != nullptr && has_thread_locals_() != 0;
   int saved_total_ = 1;
   int saved_loops_[loops] = {};

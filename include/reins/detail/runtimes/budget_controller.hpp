@@ -7,11 +7,29 @@
 #include <vector>
 
 #include "../../core/context.hpp"
-#include "../cpu/budget_variables.hpp"
+#include "../cpu/budget.hpp"
 #include "controller.hpp"
+#include "variables.hpp"
 
 REINS_NAMESPACE_BEGIN
 namespace detail {
+
+inline std::vector<variable> budget_variables(int budget) {
+  std::vector<variable> all = thread_variables(budget);
+  // With this ceiling, a child or an inner `limits` can only lower the budget.
+  all.push_back({ceiling_variable, std::to_string(budget)});
+  return all;
+}
+
+/// Replaces only the variables that still hold the budget `from`. It never adds or removes one,
+/// because other threads may be in getenv.
+inline void rewrite_budget_variables(int from, int to) {
+  for (const variable& each : budget_variables(from)) {
+    if (each.value && get_variable(each.name) == each.value) {
+      rewrite_variable(each.name, std::to_string(to));
+    }
+  }
+}
 
 /// What was read back from one runtime.
 struct thread_reading {

@@ -98,6 +98,13 @@ struct found_runtime {
     return (std::max)(runtime->threads_elsewhere(at_load.earliest),
                       runtime->threads_elsewhere(at_load.latest));
   }
+
+  /// Of the spins under the two environments, one that fails `wait`, if either does.
+  [[nodiscard]] microseconds worst_spin(const wait_setting& wait,
+                                        const processor_speed& speed) const {
+    const microseconds spin = runtime->spin(at_load.earliest, speed);
+    return spin_satisfies(spin, wait) ? runtime->spin(at_load.latest, speed) : spin;
+  }
 };
 
 /// The result is in the order of runtime_kinds, and within one row in load order.

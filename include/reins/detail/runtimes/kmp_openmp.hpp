@@ -133,7 +133,7 @@ class kmp_openmp final : public openmp_runtime {
     spin_ = spin;
   }
 
-  gnu_region* gnu_region_ = find_optional<gnu_region>("GOMP_parallel");  ///< Null on Windows.
+  gnu_region* gnu_region_ = home().find<gnu_region>("GOMP_parallel");  ///< Null on Windows.
   fork_entry* fork_ = require_symbol<fork_entry>("__kmpc_fork_call");
   int (*own_number_)(const location*) =
       require_symbol<int(const location*)>("__kmpc_global_thread_num");

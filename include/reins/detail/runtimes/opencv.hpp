@@ -26,7 +26,7 @@ class opencv final : public runtime {
   void set_threads(int count) override { set_(count); }
 
   [[nodiscard]] spin_control how_spin_is_set() const override {
-    const auto back_end = find_optional<const char*()>("_ZN2cv24currentParallelFrameworkEv");
+    const auto back_end = home().find<const char*()>("_ZN2cv24currentParallelFrameworkEv");
     const char* const name = back_end != nullptr ? back_end() : nullptr;
     const bool own_pool = name != nullptr && std::string_view(name) == "pthreads";
     return own_pool ? spin_control::at_load : spin_control::no_workers;

@@ -66,14 +66,14 @@ class openmp_runtime : public runtime {
   /// for them for ever. Pausing the runtime ends the team before the fork, and both processes then
   /// start a new one. Returns false if the runtime cannot be paused.
   bool end_team_before_forks(before_fork& guard) const {
-    return guard.start(find_optional<int(int)>("omp_pause_resource_all"));
+    return guard.start(home().find<int(int)>("omp_pause_resource_all"));
   }
 
   /// The CPUs of each OpenMP place. Empty if the runtime does not bind its threads.
   [[nodiscard]] std::vector<cpu_set> places() const {
-    const auto count = find_optional<int()>("omp_get_num_places");
-    const auto size = find_optional<int(int)>("omp_get_place_num_procs");
-    const auto list = find_optional<void(int, int*)>("omp_get_place_proc_ids");
+    const auto count = home().find<int()>("omp_get_num_places");
+    const auto size = home().find<int(int)>("omp_get_place_num_procs");
+    const auto list = home().find<void(int, int*)>("omp_get_place_proc_ids");
     std::vector<cpu_set> places;
     if (count == nullptr || size == nullptr || list == nullptr || !started()) return places;
     for (int place = 0; place < count(); ++place) {
@@ -93,7 +93,7 @@ class openmp_runtime : public runtime {
   void set_levels(int count) const { set_levels_(count - (counts_levels_ ? 0 : 1)); }
 
   [[nodiscard]] int saved_levels() const { return saved_levels_; }
-  [[nodiscard]] int ask(const char* getter) const { return find_optional<int()>(getter)(); }
+  [[nodiscard]] int ask(const char* getter) const { return home().find<int()>(getter)(); }
 
  private:
   int (*get_threads_)() = require_symbol<int()>(marker);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <chrono>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -24,6 +25,15 @@ using std::chrono::microseconds;
 inline microseconds to_spin(double count) {
   constexpr double an_hour = 3.6e9;
   return count >= an_hour ? endless_spin : microseconds(static_cast<microseconds::rep>(count));
+}
+
+/// Whether `spin` is close enough to the policy. An exact match is impossible, because runtimes
+/// count their spin in iterations, powers of two or whole milliseconds.
+inline bool spin_satisfies(microseconds spin, const wait_setting& wait) {
+  using std::chrono::milliseconds;
+  if (wait.mode == wait_mode::spin) return spin >= milliseconds(250);
+  if (wait.spin.count() == 0) return spin.count() == 0;
+  return spin <= 2 * wait.spin || spin <= milliseconds(1);
 }
 
 /// A C++ function's symbol, as GCC and Clang mangle it and as 64-bit MSVC does.
@@ -121,16 +131,10 @@ class runtime {
   virtual void restore_spin() {}
 
  protected:
-  /// Returns null if the library lacks the function.
-  template <class Signature>
-  [[nodiscard]] Signature* find_optional(const char* name) const {
-    return home_.find<Signature>(name);
-  }
-
-  /// Like find_optional(), but a missing function makes complete() false.
+  /// If the library lacks the function, this returns null and complete() becomes false.
   template <class Signature>
   Signature* require_symbol(const char* name) {
-    auto* const entry = find_optional<Signature>(name);
+    auto* const entry = home_.find<Signature>(name);
     complete_ = complete_ && entry != nullptr;
     return entry;
   }

@@ -21,8 +21,6 @@ struct tbb_control {
 class tbb final : public runtime {
  public:
   explicit tbb(const library& home) : runtime("oneTBB", home) {}
-  tbb(const tbb&) = delete;
-  tbb& operator=(const tbb&) = delete;
   ~tbb() override { restore_threads(); }
 
   static constexpr mangled_name marker{"_ZN3tbb6detail2r127global_control_active_valueEi",

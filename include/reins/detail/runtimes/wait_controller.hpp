@@ -11,7 +11,6 @@
 #include "../cpu/wait_variable.hpp"
 #include "../os/processor.hpp"
 #include "controller.hpp"
-#include "spin_check.hpp"
 #include "variables.hpp"
 
 REINS_NAMESPACE_BEGIN
@@ -52,11 +51,11 @@ class wait_controller final : public controller {
   [[nodiscard]] report_line judge(report_line line, const found_runtime& found,
                                   const plan& plan) const {
     const control how = found.runtime->how_spin_is_set();
-    const microseconds spin = worst_spin(found, wait_, speed_);
+    const microseconds spin = found.worst_spin(wait_, speed_);
     line.actual = describe_spin(spin) + (how == control::at_load ? ", estimated" : "");
     line.reach = how == control::by_call ? reach::new_threads : reach::process;
     if (spin_satisfies(spin, wait_)) return line;
-    if (!has_workers(found, plan)) {
+    if (plan.threads == 1 && found.threads_elsewhere() <= 1) {
       line.actual = "no workers under a budget of 1";
     } else {
       line.outcome = outcome::fell_short;

@@ -99,8 +99,7 @@ struct share_folder {
   }
 
   [[nodiscard]] lock_folder open() const {
-    using kind = lock_folder::kind;
-    return {path, personal ? kind::personal : kind::named};
+    return {path, personal ? folder_kind::personal : folder_kind::named};
   }
 };
 

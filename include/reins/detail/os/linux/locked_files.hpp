@@ -45,18 +45,16 @@ inline std::string own_temporary_folder(const char* prefix) {
 
 class lock_folder {
  public:
-  using kind = folder_kind;
-
-  lock_folder(std::string path, kind which) {
+  lock_folder(std::string path, folder_kind which) {
     // With a trailing slash, lstat would follow a link.
     while (path.size() > 1 && path.back() == '/') path.pop_back();
-    if (which == kind::personal && ::mkdir(path.c_str(), S_IRWXU) != 0 && errno != EEXIST) {
+    if (which == folder_kind::personal && ::mkdir(path.c_str(), S_IRWXU) != 0 && errno != EEXIST) {
       problem_ = errno_text();
       return;
     }
     struct stat status{};
     const bool link = ::lstat(path.c_str(), &status) == 0 && S_ISLNK(status.st_mode);
-    if (link && (which == kind::personal || (status.st_uid != 0 && !is_own(status)))) {
+    if (link && (which == folder_kind::personal || (status.st_uid != 0 && !is_own(status)))) {
       problem_ = "it is a link that somebody else may have made";
       return;
     }
@@ -64,9 +62,9 @@ class lock_folder {
         ::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC | (link ? 0 : O_NOFOLLOW));
     if (descriptor_ < 0 || ::fstat(descriptor_, &status) != 0) {
       problem_ = errno_text();
-    } else if (which == kind::personal && !is_own(status)) {
+    } else if (which == folder_kind::personal && !is_own(status)) {
       problem_ = "it belongs to another user";
-    } else if (which == kind::personal && (status.st_mode & (S_IWGRP | S_IWOTH)) != 0) {
+    } else if (which == folder_kind::personal && (status.st_mode & (S_IWGRP | S_IWOTH)) != 0) {
       problem_ = "other users may write to it";
     }
   }

@@ -5,11 +5,9 @@
 
 #if REINS_OS_WINDOWS
 
-#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "../cpu_set.hpp"

@@ -23,9 +23,9 @@
 #include "../../core/count.hpp"
 #include "../../core/text.hpp"
 #include "../held_file.hpp"
+#include "../process.hpp"
 #include "file.hpp"
 #include "open_file.hpp"
-#include "process.hpp"
 #include "threads.hpp"
 #include "variables.hpp"
 
@@ -44,11 +44,9 @@ inline std::string own_temporary_folder(const char* prefix) {
 
 class lock_folder {
  public:
-  using kind = folder_kind;
-
-  lock_folder(std::string path, kind which) : path_(std::move(path)) {
+  lock_folder(std::string path, folder_kind which) : path_(std::move(path)) {
     using namespace win32;
-    if (which == kind::personal) api().create_folder(native_path(path_).c_str(), nullptr);
+    if (which == folder_kind::personal) api().create_folder(native_path(path_).c_str(), nullptr);
     // Without FILE_SHARE_DELETE, nobody can replace the folder while it is open.
     folder_ = open_file(path_, to_read, others_read | others_write, folders_too | follow_no_link);
     if (!folder_) {

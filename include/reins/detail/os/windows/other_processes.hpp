@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "../process.hpp"
 #include "api.hpp"
-#include "process.hpp"
 #include "threads.hpp"
 
 REINS_NAMESPACE_BEGIN

@@ -5,7 +5,6 @@
 
 #if REINS_OS_WINDOWS
 
-#include <cstddef>
 #include <cstring>
 #include <string>
 #include <string_view>
