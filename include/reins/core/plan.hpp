@@ -55,7 +55,8 @@ class plan {
       throw invalid_request(cause + " lowers the thread budget to " + std::to_string(ceiling) +
                             ": it must be at least 1");
     }
-    if (threads && *threads <= ceiling) return;
+    if (!threads) throw invalid_request(cause + " has no budget to lower: add cpu_threads{}");
+    if (*threads <= ceiling) return;
     threads = ceiling;
     threads_lowered_by = cause;
   }

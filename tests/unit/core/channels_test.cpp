@@ -94,6 +94,7 @@ TEST_CASE("a user's policy can lower the budget, never raise it, and is named in
     CHECK(reins::limits{lower_to(64), reins::cpu_threads{2}}.threads() == 2);
     CHECK_THROWS_WITH((reins::limits{lower_to(0), reins::cpu_threads{2}}),
                       containing("a licence lowers the thread budget to 0"));
+    CHECK_THROWS_WITH(reins::limits{lower_to(1)}, containing("add cpu_threads{}"));
 
     const reins::limits limits{lower_to(1), reins::cpu_threads{2}};
     CHECK(variable("OMP_NUM_THREADS") == "1");
