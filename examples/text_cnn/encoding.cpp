@@ -35,16 +35,14 @@ class decoder {
     pending_ += block;
     char* input = block.empty() ? nullptr : pending_.data();  // Null flushes iconv's own state.
     std::size_t input_left = pending_.size();
-    std::u32string characters(pending_.size() + 1, U'\0');
-    int error = E2BIG;
-    while (error == E2BIG) {
-      char* output = reinterpret_cast<char*>(characters.data());
-      std::size_t output_left = characters.size() * sizeof(char32_t);
-      const auto result = ::iconv(converter_.get(), &input, &input_left, &output, &output_left);
-      error = result == static_cast<std::size_t>(-1) ? errno : 0;
-      std::for_each(characters.data(), reinterpret_cast<char32_t*>(output),
-                    [this](char32_t each) { append(each); });
-    }
+    // No encoding gives more than four characters for a byte, or holds back more than four.
+    characters_.resize(4 * pending_.size() + 4);
+    char* output = reinterpret_cast<char*>(characters_.data());
+    std::size_t output_left = characters_.size() * sizeof(char32_t);
+    const auto result = ::iconv(converter_.get(), &input, &input_left, &output, &output_left);
+    const int error = result == static_cast<std::size_t>(-1) ? errno : 0;
+    std::for_each(characters_.data(), reinterpret_cast<char32_t*>(output),
+                  [this](char32_t each) { append(each); });
     // EINVAL means that the block ends inside a character, which the next block may complete.
     if (error != 0 && error != EINVAL) refuse("");
     pending_.erase(0, pending_.size() - input_left);
@@ -82,6 +80,7 @@ class decoder {
   std::unique_ptr<std::remove_pointer_t<iconv_t>, int (*)(iconv_t)> converter_{nullptr,
                                                                                ::iconv_close};
   std::string pending_;  ///< Bytes that are not converted yet.
+  std::u32string characters_;
   std::string text_;
   char32_t previous_ = U'\0';
 };

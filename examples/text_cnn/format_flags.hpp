@@ -31,6 +31,7 @@ inline void add_format_flags(CLI::App& app, file_format& format) {
       ->default_str("UTF-8");
   app.add_option("--max-file-size", format.max_bytes, "Refuse a larger file")
       ->transform(CLI::AsSizeValue{/*kb_is_1000=*/true}.description(""))
+      ->check(examples::positive().description(""))
       ->type_name("SIZE")
       ->default_str(reins::size_text(format.max_bytes));
   app.add_option("--text-column", format.text_column,

@@ -105,6 +105,11 @@ TEST_CASE("an encoding that holds back its last letter loses nothing") {
   CHECK(read.documents.back() == document{"good", {"fine"}});
 }
 
+TEST_CASE("a last byte that stands for four characters is read whole") {
+  const auto read = parse_documents(replaced(clean, "é", "e") + "fine,\x82", encoded_as("TSCII"));
+  CHECK(read.documents.back().label == "\u0BB8\u0BCD\u0BB0\u0BC0");
+}
+
 TEST_CASE("rows that stray quotation marks join are reported") {
   const auto read = parse_documents(clean + "\"great,good\nso so,bad\nboring\",bad\n", {});
   CHECK(read.notes.back() ==

@@ -144,6 +144,10 @@ def test_huge_or_endless_text_is_refused_with_little_memory(text_cnn):
         assert peak < baseline + 50
 
 
+def test_a_negative_size_limit_is_refused(text_cnn):
+    assert "--max-file-size: '-1' is not a number" in text_cnn.run("--max-file-size=-1", status=2)
+
+
 def test_an_endless_pipe_of_text_is_refused_at_the_limit(text_cnn):
     with subprocess.Popen(["yes", "a text,label"], stdout=subprocess.PIPE) as endless:
         flags = ["--data", "/dev/stdin", "--max-file-size", "1MiB"]
