@@ -7,18 +7,26 @@ find_package(LibArchive REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(PNG REQUIRED)
 find_package(ZLIB REQUIRED)
-find_path(REINS_CSV_INCLUDE csv.h REQUIRED)
-find_library(REINS_CSV_LIBRARY csv REQUIRED)
-find_path(REINS_UTF8PROC_INCLUDE utf8proc.h REQUIRED)
-find_library(REINS_UTF8PROC_LIBRARY utf8proc REQUIRED)
+
+# Not every release of these has a CMake package, nor one that works outside /usr.
+function(reins_find_plain_library target header library)
+  string(TOUPPER REINS_${library} variable)
+  find_path(${variable}_INCLUDE ${header} REQUIRED)
+  find_library(${variable}_LIBRARY ${library} REQUIRED)
+  add_library(${target} INTERFACE)
+  target_include_directories(${target} SYSTEM INTERFACE ${${variable}_INCLUDE})
+  target_link_libraries(${target} INTERFACE ${${variable}_LIBRARY})
+endfunction()
+
+reins_find_plain_library(examples_csv csv.h csv)
+reins_find_plain_library(examples_utf8proc utf8proc.h utf8proc)
 
 include(${PROJECT_SOURCE_DIR}/cmake/data_roots.cmake)
 
 # LibTorch's headers are slow to compile, so only each program's main.cpp includes them.
 add_library(examples_common STATIC
-  common/checkpoint.cpp common/command_line.cpp common/dataset.cpp common/download.cpp
-  common/data_roots.cpp
-  common/files.cpp common/idx.cpp common/progress.cpp common/session.cpp common/stop_signal.cpp)
+  common/checkpoint.cpp common/command_line.cpp common/data_roots.cpp common/dataset.cpp
+  common/files.cpp common/idx.cpp common/progress.cpp common/session.cpp)
 target_include_directories(examples_common PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_features(examples_common PUBLIC cxx_std_20)
 target_compile_options(examples_common PUBLIC $<$<CONFIG:>:-O1>)
@@ -33,13 +41,11 @@ target_compile_definitions(examples_common PRIVATE ${reins_data_root_definitions
 add_library(text_cnn_data STATIC
   text_cnn/columns.cpp text_cnn/corpus.cpp text_cnn/documents.cpp text_cnn/table.cpp
   text_cnn/encoding.cpp text_cnn/unicode.cpp)
-target_include_directories(text_cnn_data SYSTEM PRIVATE ${REINS_CSV_INCLUDE} ${REINS_UTF8PROC_INCLUDE})
-target_link_libraries(text_cnn_data
-  PUBLIC examples_common PRIVATE ${REINS_CSV_LIBRARY} ${REINS_UTF8PROC_LIBRARY})
+target_link_libraries(text_cnn_data PUBLIC examples_common PRIVATE examples_csv examples_utf8proc)
 
 add_subdirectory(common/images)
 
-add_library(wgan_gp_data STATIC wgan_gp/data.cpp wgan_gp/grid.cpp wgan_gp/idx.cpp)
+add_library(wgan_gp_data STATIC wgan_gp/data.cpp wgan_gp/grid.cpp)
 target_link_libraries(wgan_gp_data PUBLIC examples_images PRIVATE PNG::PNG ZLIB::ZLIB)
 
 foreach(program text_cnn wgan_gp)

@@ -1,4 +1,5 @@
-// Reads and writes checkpoints. Every later release must still open format 1.
+// Reads and writes checkpoints, in the format of docs/reference/checkpoints.md. Every later release
+// must still open format 1.
 #pragma once
 
 #include <filesystem>

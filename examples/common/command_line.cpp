@@ -94,15 +94,14 @@ void add_training_flags(CLI::App& app, common_options& options) {
       ->envname("REINS_DATA_MIRROR");
   app.add_flag("--inspect", options.inspect, "Print what was loaded, and exit");
 
-  app.option_defaults()->group("Training")->always_capture_default();
+  app.option_defaults()->group("Training");
   app.add_option("--device", options.device, "auto takes a GPU if there is one")
-      ->check(CLI::IsMember({"auto", "cpu", "cuda"}));
-  app.add_option("--seed", options.seed, "Fixes every random choice");
-  app.add_option("--epochs", options.epochs, "Total passes over the data")->check(positive());
-  app.add_option("--batch", options.batch, "Examples per step")->check(positive());
-  app.add_option("--learning-rate", options.learning_rate, "Adam's learning rate")
-      ->check(positive());
-  app.option_defaults()->always_capture_default(false);
+      ->check(CLI::IsMember({"auto", "cpu", "cuda"}))
+      ->capture_default_str();
+  app.add_option("--seed", options.seed, "Fixes every random choice")->capture_default_str();
+  add_positive(app, "--epochs", options.epochs, "Total passes over the data");
+  add_positive(app, "--batch", options.batch, "Examples per step");
+  add_positive(app, "--learning-rate", options.learning_rate, "Adam's learning rate");
 }
 
 void add_run_flags(CLI::App& app, common_options& options) {

@@ -12,6 +12,12 @@ namespace examples {
 /// Accepts a finite number from zero up.
 [[nodiscard]] CLI::Validator not_negative();
 
+/// Adds a flag for a number above zero. --help shows the present `value` as its default.
+template <class Number>
+void add_positive(CLI::App& app, const char* flag, Number& value, const char* help) {
+  app.add_option(flag, value, help)->check(positive())->capture_default_str();
+}
+
 /// Parses 0.7, 70% or 8GiB. Throws CLI::ValidationError, which names `flag`.
 [[nodiscard]] reins::memory_limit parse_memory_limit(const std::string& flag,
                                                      const std::string& text);

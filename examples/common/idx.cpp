@@ -141,9 +141,11 @@ class idx_reader {
   int dimensions_ = 0;
 };
 
-idx_images read_images(const fs::path& file, bool colour_allowed) {
+}  // namespace
+
+idx_images read_idx_images(const fs::path& file) {
   idx_reader reader{file};
-  const bool colour = colour_allowed && reader.dimensions() == 4;
+  const bool colour = reader.dimensions() == 4;
   if (reader.dimensions() == 1) {
     refuse(file, "has one dimension, so it holds labels. Name the images' file.");
   }
@@ -163,12 +165,6 @@ idx_images read_images(const fs::path& file, bool colour_allowed) {
                                                std::to_string(images.width));
   return images;
 }
-
-}  // namespace
-
-idx_images read_idx_images(const fs::path& file) { return read_images(file, false); }
-
-idx_images read_idx_grey_or_colour(const fs::path& file) { return read_images(file, true); }
 
 std::vector<std::uint8_t> read_idx_labels(const fs::path& file) {
   idx_reader reader{file};

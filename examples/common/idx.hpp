@@ -15,12 +15,10 @@ struct idx_images {
   int channels = 1;                  ///< The channels of a pixel are adjacent.
 };
 
-/// Reads grey images, gzipped or not. A file that promises more data than the machine has memory is
-/// refused unread. Errors name the file and its fault.
+/// Reads grey images, or colour ones as count x height x width x 3, gzipped or not. A file that
+/// promises more data than the machine has memory is refused unread. Errors name the file and its
+/// fault.
 [[nodiscard]] idx_images read_idx_images(const std::filesystem::path& file);
-
-/// Also accepts colour images: count x height x width x 3.
-[[nodiscard]] idx_images read_idx_grey_or_colour(const std::filesystem::path& file);
 
 /// Reads a file with one byte for each image.
 [[nodiscard]] std::vector<std::uint8_t> read_idx_labels(const std::filesystem::path& file);

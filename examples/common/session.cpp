@@ -1,12 +1,30 @@
 #include "common/session.hpp"
 
+#include <atomic>
 #include <cmath>
+#include <csignal>
 #include <stdexcept>
 #include <utility>
 
-#include "common/stop_signal.hpp"
-
 namespace examples {
+namespace {
+
+/// The signal that was caught, or 0. Any thread may run the handler.
+std::atomic<int> stop_signal{0};
+static_assert(decltype(stop_signal)::is_always_lock_free);
+
+/// Turns Ctrl-C and SIGTERM into a flag that the training loop checks between steps.
+void catch_stop_signals() {
+  // The handler stays installed after the first signal. timeout(1) and schedulers signal a process
+  // and then its group, and the second signal must not interrupt the save.
+  struct sigaction action{};
+  action.sa_handler = [](int number) { stop_signal = number; };
+  action.sa_flags = SA_RESTART;
+  ::sigaction(SIGINT, &action, nullptr);
+  ::sigaction(SIGTERM, &action, nullptr);
+}
+
+}  // namespace
 
 session::session(const common_options& options, training_plan plan)
     : options_{options},
@@ -60,8 +78,7 @@ void session::resume() {
 
 bool session::must_stop() const {
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start_;
-  return stop_signal() != 0 ||
-         (options_.stop_after && step_ - first_step_ >= *options_.stop_after) ||
+  return stop_signal != 0 || (options_.stop_after && step_ - first_step_ >= *options_.stop_after) ||
          (options_.time_limit && elapsed.count() >= *options_.time_limit);
 }
 
@@ -88,8 +105,6 @@ void session::finish_step(double loss) {
   progress_->update(++step_, loss);
 }
 
-int session::exit_status() const {
-  return complete() || stop_signal() == 0 ? 0 : 128 + stop_signal();
-}
+int session::exit_status() const { return complete() || stop_signal == 0 ? 0 : 128 + stop_signal; }
 
 }  // namespace examples

@@ -51,6 +51,7 @@ void append(dataset& all, const std::string& part) {
   const std::vector<std::uint8_t> labels = examples::read_idx_labels(label_file);
   const std::string sized = image_file.string() + " has images of " +
                             std::to_string(images.height) + 'x' + std::to_string(images.width);
+  if (images.channels != 1) throw std::runtime_error{sized + " in colour. They must be grey."};
   if (std::max(images.height, images.width) > longest_side) {
     throw std::runtime_error{sized + ". A side may be at most " + std::to_string(longest_side)};
   }

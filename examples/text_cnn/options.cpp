@@ -16,12 +16,9 @@ options parse_options(int argc, char** argv) {
       "TSV file. The epoch is chosen on one tenth of the data and tested on another.",
       "text_cnn"};
   app.option_defaults()->group("Model");
-  const auto add_size = [&](const char* flag, auto& value, const char* help) {
-    app.add_option(flag, value, help)->check(examples::positive())->capture_default_str();
-  };
-  add_size("--embedding", chosen.embedding, "The size of a word's embedding");
-  add_size("--maps", chosen.maps, "Filters of each width");
-  add_size("--max-words", chosen.max_words, "Words kept of each text");
+  examples::add_positive(app, "--embedding", chosen.embedding, "The size of a word's embedding");
+  examples::add_positive(app, "--maps", chosen.maps, "Filters of each width");
+  examples::add_positive(app, "--max-words", chosen.max_words, "Words kept of each text");
   app.add_option("--adversarial", chosen.adversarial,
                  "The size of the adversarial step; 0 turns it off")
       ->check(examples::not_negative())

@@ -37,16 +37,14 @@ options parse_options(int argc, char** argv) {
   text_cnn::add_format_flags(app, chosen.format);
 
   app.option_defaults()->group("Training");
-  const auto add_number = [&](const char* flag, auto& value, const char* help) {
-    app.add_option(flag, value, help)->check(examples::positive())->capture_default_str();
-  };
   app.add_option("--seed", chosen.seed, "Fixes every random choice")->capture_default_str();
-  add_number("--epochs", chosen.epochs, "Passes over the data");
-  add_number("--batch", chosen.batch, "Examples per step, over all ranks");
-  add_number("--learning-rate", chosen.learning_rate, "Adam's learning rate");
-  add_number("--embedding", chosen.embedding, "The size of a word's embedding");
-  add_number("--maps", chosen.maps, "Filters of each width");
-  add_number("--print-every", chosen.print_every, "Steps between lines of the mean loss");
+  examples::add_positive(app, "--epochs", chosen.epochs, "Passes over the data");
+  examples::add_positive(app, "--batch", chosen.batch, "Examples per step, over all ranks");
+  examples::add_positive(app, "--learning-rate", chosen.learning_rate, "Adam's learning rate");
+  examples::add_positive(app, "--embedding", chosen.embedding, "The size of a word's embedding");
+  examples::add_positive(app, "--maps", chosen.maps, "Filters of each width");
+  examples::add_positive(app, "--print-every", chosen.print_every,
+                         "Steps between lines of the mean loss");
   app.add_option("--stop-after", chosen.stop_after, "Stop after N steps")
       ->check(examples::positive());
 

@@ -7,9 +7,10 @@
 #include <stdexcept>
 #include <utility>
 
+#include "common/dataset.hpp"
+#include "common/idx.hpp"
 #include "common/images/decode.hpp"
 #include "common/images/geometry.hpp"
-#include "wgan_gp/images.hpp"
 
 namespace wgan_gp {
 namespace {
@@ -21,15 +22,22 @@ class idx_source final : public pipeline::source {
  public:
   explicit idx_source(const fs::path& file)
       : file_{file},
-        images_{examples::read_idx_grey_or_colour(file)},
+        images_{examples::read_idx_images(file)},
         shape_{images_.channels, static_cast<int>(images_.height),
                static_cast<int>(images_.width)} {}
 
   [[nodiscard]] std::size_t size() const override {
     return static_cast<std::size_t>(images_.count);
   }
-  [[nodiscard]] std::string checksum() const override { return checksum_of(images_); }
   [[nodiscard]] std::optional<pipeline::shape> own_shape() const override { return shape_; }
+
+  /// It does not depend on how the file was compressed.
+  [[nodiscard]] std::string checksum() const override {
+    const std::string_view pixels{reinterpret_cast<const char*>(images_.pixels.data()),
+                                  images_.pixels.size()};
+    return examples::sha256(shape_.size_text() + (shape_.channels == 1 ? " " : "x3 ") +
+                            examples::sha256(pixels));
+  }
 
   [[nodiscard]] std::string name(std::size_t index) const override {
     return file_.string() + ", image " + std::to_string(index) + ',';
@@ -53,9 +61,30 @@ class idx_source final : public pipeline::source {
   }
 
   fs::path file_;
-  images images_;
+  examples::idx_images images_;
   pipeline::shape shape_;
 };
+
+/// The path to read: `data` itself, or Fashion-MNIST's file if `data` is a folder that holds it.
+/// If `data` is empty, finds or downloads Fashion-MNIST.
+fs::path find_images(const fs::path& data, const std::string& mirror) {
+  // The size and checksum are those of the publisher's file. Debian's copy has a different gzip
+  // header.
+  const examples::dataset fashion_mnist{
+      "fashion-mnist",
+      "http://fashion-mnist.s3-website.eu-central-1.amazonaws.com",
+      "train-images-idx3-ubyte.gz",
+      26421880,
+      "3aede38d61863908ad78613f6a32ed271626dd12800ba2636569512369268a84",
+      {}};
+  if (!data.empty() && !fs::is_directory(data)) return data;
+  const fs::path folder =
+      data.empty() ? find_or_download(fashion_mnist, examples::default_data_roots(), mirror) : data;
+  fs::path gzipped = folder / fashion_mnist.file;
+  const fs::path plain = folder / gzipped.stem();
+  if (fs::exists(gzipped)) return gzipped;
+  return fs::exists(plain) ? plain : folder;
+}
 
 /// Gives a clearer error than "is not an IDX file" when --data names one image or an archive.
 void refuse_image_or_archive(const fs::path& file) {

@@ -1,10 +1,11 @@
+#include "wgan_gp/grid.hpp"
+
 #include <png.h>
 
 #include <algorithm>
 #include <stdexcept>
 
 #include "common/files.hpp"
-#include "wgan_gp/images.hpp"
 
 namespace wgan_gp {
 

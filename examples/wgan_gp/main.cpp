@@ -12,7 +12,7 @@
 #include "common/memory.hpp"
 #include "common/session.hpp"
 #include "wgan_gp/data.hpp"
-#include "wgan_gp/images.hpp"
+#include "wgan_gp/grid.hpp"
 #include "wgan_gp/model.hpp"
 #include "wgan_gp/options.hpp"
 

@@ -43,9 +43,8 @@ void add_image_flags(CLI::App& app, image_options& images) {
          },
          "The memory limit for resized images, such as 25%, 8GiB or none (default: 1GiB)")
       ->type_name("LIMIT");
-  app.add_option("--max-pixels", images.max_pixels, "Skip a larger image without decoding it")
-      ->check(examples::positive())
-      ->capture_default_str();
+  examples::add_positive(app, "--max-pixels", images.max_pixels,
+                         "Skip a larger image without decoding it");
 }
 
 }  // namespace
@@ -62,12 +61,10 @@ options parse_options(int argc, char** argv) {
       "It writes grids of samples as PNG.",
       "wgan_gp"};
   app.option_defaults()->group("Model");
-  app.add_option("--width", chosen.width, "The generator's first layer; the others scale with it")
-      ->check(examples::positive())
-      ->capture_default_str();
-  app.add_option("--critic-steps", chosen.critic_steps, "Critic steps per generator step")
-      ->check(examples::positive())
-      ->capture_default_str();
+  examples::add_positive(app, "--width", chosen.width,
+                         "The generator's first layer; the others scale with it");
+  examples::add_positive(app, "--critic-steps", chosen.critic_steps,
+                         "Critic steps per generator step");
 
   add_image_flags(app, chosen.images);
 

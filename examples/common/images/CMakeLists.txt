@@ -1,15 +1,4 @@
 find_package(JPEG REQUIRED)
-
-# Not every release of these has a CMake package, nor one that works outside /usr.
-function(reins_find_plain_library target header library)
-  string(TOUPPER REINS_${library} variable)
-  find_path(${variable}_INCLUDE ${header} REQUIRED)
-  find_library(${variable}_LIBRARY ${library} REQUIRED)
-  add_library(${target} INTERFACE)
-  target_include_directories(${target} SYSTEM INTERFACE ${${variable}_INCLUDE})
-  target_link_libraries(${target} INTERFACE ${${variable}_LIBRARY})
-endfunction()
-
 reins_find_plain_library(examples_exif libexif/exif-data.h exif)
 reins_find_plain_library(examples_highway hwy/highway.h hwy)
 reins_find_plain_library(examples_lmdb lmdb.h lmdb)

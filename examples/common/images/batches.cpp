@@ -15,35 +15,19 @@ namespace {
 // Each batch already uses the whole pool, so prefetching only has to cover slow images.
 constexpr std::size_t batches_ahead = 3;
 
-/// Batches are aligned like LibTorch's tensors, because BLAS may round differently at another
-/// alignment.
-struct alignas(64) cache_line {
-  float values[16];
-};
-using storage = std::vector<cache_line>;
+using pool = reins::thread_pool<>;
 
-class workers {
- public:
-  workers(loading how, int threads) {
-    if (how == loading::serial) return;
-    if (threads > 0) {
-      pool_.emplace(threads);
-    } else {
-      pool_.emplace();
-    }
-  }
+/// Null for serial loading.
+std::unique_ptr<pool> pool_for(loading how, int threads) {
+  if (how == loading::serial) return nullptr;
+  return threads > 0 ? std::make_unique<pool>(threads) : std::make_unique<pool>();
+}
 
-  reins::thread_pool<>& pool() { return *pool_; }
-
-  template <class Body>
-  void for_each(std::size_t first, std::size_t end, const Body& body) {
-    if (pool_) return pool_->parallel_for(first, end, body);
-    for (std::size_t i = first; i < end; ++i) body(i);
-  }
-
- private:
-  std::optional<reins::thread_pool<>> pool_;
-};
+template <class Body>
+void for_each_index(pool* workers, std::size_t count, const Body& body) {
+  if (workers != nullptr) return workers->parallel_for(std::size_t{0}, count, body);
+  for (std::size_t i = 0; i < count; ++i) body(i);
+}
 
 }  // namespace
 
@@ -54,9 +38,9 @@ class batches::state {
         plan_{plan},
         count_{
             static_cast<std::size_t>(std::max<std::int64_t>(plan.end_step - plan.first_step, 0))},
-        workers_{how, plan.threads} {
+        workers_{pool_for(how, plan.threads)} {
     if (how != loading::ahead) return;
-    ahead_.emplace(workers_.pool(), count_, batches_ahead,
+    ahead_.emplace(*workers_, count_, batches_ahead,
                    [this](std::size_t index) { return fill(index); });
   }
 
@@ -72,6 +56,12 @@ class batches::state {
   }
 
  private:
+  /// Batches are aligned like LibTorch's tensors, because BLAS may round differently at another
+  /// alignment.
+  struct alignas(64) cache_line {
+    float values[16];
+  };
+  using storage = std::vector<cache_line>;
   using order = std::vector<std::size_t>;
 
   [[nodiscard]] std::size_t batch_values() const { return plan_.batch * images_.wanted().values(); }
@@ -108,7 +98,7 @@ class batches::state {
     const std::shared_ptr<const order> shuffled = order_of(epoch);
     storage batch = take_storage();
     float* const floats = floats_of(batch).data();
-    workers_.for_each(0, plan_.batch, [&](std::size_t i) {
+    for_each_index(workers_.get(), plan_.batch, [&](std::size_t i) {
       const std::size_t place = step % steps_per_epoch * plan_.batch + i;
       float* const out = floats + i * images_.wanted().values();
       if (!images_.load((*shuffled)[place], out)) load_substitute(*shuffled, epoch, place, out);
@@ -138,9 +128,8 @@ class batches::state {
   std::int64_t order_epoch_ = 0;
 
   // Declared last, so that running tasks finish before the members that they use are destroyed.
-  workers workers_;
-  std::optional<reins::prefetcher<reins::thread_pool<>, std::function<storage(std::size_t)>>>
-      ahead_;
+  std::unique_ptr<pool> workers_;
+  std::optional<reins::prefetcher<pool, std::function<storage(std::size_t)>>> ahead_;
 };
 
 batches::batches(loader& images, const batch_plan& plan, loading how)
@@ -151,7 +140,7 @@ batches::~batches() = default;
 std::span<float> batches::next() { return state_->next(); }
 
 void check_images(loader& images, loading how) {
-  workers{how, 0}.for_each(0, images.size(), [&](std::size_t index) {
+  for_each_index(pool_for(how, 0).get(), images.size(), [&](std::size_t index) {
     thread_local std::vector<float> unused;
     unused.resize(images.wanted().values());
     static_cast<void>(images.load(index, unused.data()));

@@ -61,6 +61,9 @@ def test_files_are_read_gzipped_and_under_their_dotted_names(trainer):
     assert trainer.results()["loss"] == plain
 
 
+ONE_COLOUR_PIXEL = bytes.fromhex("00000804 00000001 00000001 00000001 00000003 ff0000")
+
+
 @pytest.mark.parametrize(
     ("name", "spoil", "fault"),
     [
@@ -70,6 +73,7 @@ def test_files_are_read_gzipped_and_under_their_dotted_names(trainer):
         ("t10k-labels-idx1", lambda f: f.write_bytes(f.read_bytes()[:-1]), "36 of its 37 labels"),
         ("t10k-labels-idx1", lambda f: write_images(f, 1, 1, 1, [0]), "holds images, not labels"),
         ("t10k-images-idx3", lambda f: write_images(f, 37, 1, 1, [0] * 37), "another size"),
+        ("train-images-idx3", lambda f: f.write_bytes(ONE_COLOUR_PIXEL), "They must be grey"),
         ("train-images-idx3", lambda f: f.write_text("<html>"), "is not an IDX file"),
     ],
 )

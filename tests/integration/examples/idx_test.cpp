@@ -3,7 +3,7 @@
 
 #include "scratch.hpp"
 #include "support/catch.hpp"
-#include "wgan_gp/images.hpp"
+#include "wgan_gp/grid.hpp"
 
 namespace {
 
@@ -23,7 +23,7 @@ std::string gzipped(const std::string& bytes) {
 
 std::string fault_of(const std::string& bytes) {
   const scratch disk;
-  return error_of([&] { return examples::read_idx_grey_or_colour(disk.write("mine.idx", bytes)); });
+  return error_of([&] { return examples::read_idx_images(disk.write("mine.idx", bytes)); });
 }
 
 std::string changed(std::string bytes, std::size_t offset, const std::string& replacement) {
@@ -34,7 +34,7 @@ std::string changed(std::string bytes, std::size_t offset, const std::string& re
 
 TEST_CASE("an IDX file reads the same gzipped or not") {
   const scratch disk;
-  const auto read = examples::read_idx_grey_or_colour(
+  const auto read = examples::read_idx_images(
       disk.write("file", GENERATE(as<std::string>{}, two_images, gzipped(two_images))));
   CHECK(read.count == 2);
   CHECK(read.height == 1);
