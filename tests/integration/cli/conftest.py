@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,12 @@ needs_two_cpus = pytest.mark.skipif(len(CPUS) < 2, reason="it needs two CPUs")
 
 def lacking(reason):
     (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
+@pytest.fixture
+def needs_torch():
+    if not find_spec("torch"):
+        lacking("it needs PyTorch, which ./dev test --all installs")
 
 
 @dataclass

@@ -160,11 +160,13 @@ def assert_one_core(results):
         assert result["cores"] <= 1.1, name
 
 
+@pytest.mark.usefixtures("needs_torch")
 def test_pytorch_and_numpy_keep_to_one_core_on_any_thread(reins):
     reins.env.update(MKL_NUM_THREADS="8", OPENBLAS_NUM_THREADS="8")
     assert_one_core(trained(reins, ["--threads", "1"], "pytorch_thread", "pytorch", "numpy"))
 
 
+@pytest.mark.usefixtures("needs_torch")
 def test_dataloader_workers_keep_to_one_core_under_the_cap(reins):
     done = reins.start(
         "run", "--threads", "1", "--hard", sys.executable, "-B", TRAIN, "pytorch_loader"
@@ -190,6 +192,7 @@ def test_jax_hands_the_limit_to_its_gpu_plugin(reins, theirs):
     assert (options["memory_fraction"], options["preallocate"]) == (0.25, False)
 
 
+@pytest.mark.usefixtures("needs_torch")
 def test_pytorchs_own_parser_reads_the_limit(reins, tmp_path):
     torch = Path(find_spec("torch").origin).parent
     if not (torch / "lib/libc10_cuda.so").exists():

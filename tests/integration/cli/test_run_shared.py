@@ -142,6 +142,7 @@ def ranks_under(reins, launcher, *flags):
 
 
 @needs_two_cpus
+@pytest.mark.usefixtures("needs_torch")
 def test_two_ranks_under_torchrun_get_parts_of_their_own(reins, tmp_path):
     torchrun = [sys.executable, "-B", "-m", "torch.distributed.run", "--log-dir", tmp_path]
     torchrun += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]

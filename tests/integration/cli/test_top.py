@@ -201,7 +201,7 @@ def test_a_process_that_ends_in_the_sample_is_a_failure(reins):
         (["python"], '"python" is not a process id'),
         (["0"], '"0" is not a process id'),
         (["1", "2"], "2"),
-        (["--interval", "0.01"], "under 0.1"),
+        (["--interval", "0.01"], "at least 0.1"),
         (["--intervall", "2"], "The nearest is --interval,"),
     ],
 )
