@@ -7,12 +7,12 @@ add_executable(reins_cli
   main.cpp
   common/snapshot/json_file.cpp common/python/frameworks.cpp common/python/interpreter.cpp
   common/python/wheel_files.cpp common/snapshot/read.cpp common/snapshot/write.cpp
-  common/spelling.cpp common/terminal.cpp common/typed_version.cpp
+  common/terminal.cpp common/typed_version.cpp
   advise/command.cpp
   doctor/command.cpp doctor/examination.cpp doctor/text.cpp
   gpus/command.cpp gpus/json.cpp gpus/survey.cpp gpus/text.cpp
-  run/command.cpp run/framework_limits.cpp run/installed.cpp run/launch.cpp run/program.cpp
-  run/remarks.cpp run/settings.cpp
+  run/command.cpp run/framework_limits.cpp run/installed.cpp run/launch.cpp run/remarks.cpp
+  run/settings.cpp
   top/command.cpp top/crowding.cpp top/frame.cpp top/json.cpp top/processes.cpp top/usage.cpp
   top/watch.cpp)
 if(WIN32)
@@ -33,8 +33,8 @@ if(WIN32)
   endif()
 else()
   target_sources(reins_cli PRIVATE
-    os/linux/capture.cpp os/linux/host.cpp os/linux/preload.cpp os/linux/processes.cpp
-    os/linux/program.cpp os/linux/python_layout.cpp os/linux/screen.cpp os/linux/shell.cpp)
+    os/linux/capture.cpp os/linux/host.cpp os/linux/processes.cpp os/linux/program.cpp
+    os/linux/python_layout.cpp os/linux/screen.cpp os/linux/shell.cpp)
 endif()
 target_include_directories(reins_cli PRIVATE .)
 set_target_properties(reins_cli PROPERTIES OUTPUT_NAME reins)

@@ -20,8 +20,6 @@
 namespace cli {
 namespace {
 
-using json = nlohmann::ordered_json;
-
 struct advise_options {
   std::vector<std::string> request;
   bool json = false;

@@ -13,11 +13,7 @@ class bad_input : public std::runtime_error {
  public:
   explicit bad_input(const std::string& cause) : std::runtime_error(cause) {}
   bad_input(const std::string& file, const std::string& cause)
-      : std::runtime_error(file_label(file) + ": " + cause) {}
-
-  [[nodiscard]] static std::string file_label(const std::string& file) {
-    return file == "-" ? "standard input" : file;
-  }
+      : std::runtime_error((file == "-" ? "standard input" : file) + ": " + cause) {}
 };
 
 /// An error message from the library, without the prefix "reins: ".

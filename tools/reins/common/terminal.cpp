@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdlib>
+#include <reins/detail/core/text.hpp>
 
 #include "os/host.hpp"
 
 namespace cli {
 namespace {
-
-bool is_continuation_byte(char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80U; }
 
 /// Line separators and bidirectional controls (U+2028 to U+202E, U+2066 to U+2069), which can
 /// disguise a command.
@@ -27,22 +26,17 @@ bool shows_colour() {
 
 /// The length in bytes of the first character, or 0 if it is invalid or unsafe to print.
 std::size_t printable_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
-  const std::size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-  if (lead < 0xc2 || lead > 0xf4 || text.size() < length) return 0;
-  if (!std::all_of(text.begin() + 1, text.begin() + length, is_continuation_byte)) return 0;
-  if (is_bidi_or_separator(text.substr(0, length))) return 0;
-  // The second byte rules out the C1 controls, overlong forms, surrogates and what is past Unicode.
-  const auto next = static_cast<unsigned char>(text[1]);
-  const int least = lead == 0xc2 || lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
-  const int most = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
-  return next >= least && next <= most ? length : 0;
+  const std::string_view character = text.substr(0, reins::detail::utf8_length(text));
+  // Below U+0020, or from U+007F to U+009F. UTF-8 sorts as its code points do.
+  const bool is_control = character < " " || (character >= "\x7f" && character <= "\xc2\x9f");
+  return is_control || is_bidi_or_separator(character) ? 0 : character.size();
 }
 
 std::size_t width(const std::string& text) {
-  return text.size() -
-         static_cast<std::size_t>(std::count_if(text.begin(), text.end(), is_continuation_byte));
+  const auto starts_character = [](char byte) {
+    return (static_cast<unsigned char>(byte) & 0xc0U) != 0x80U;
+  };
+  return static_cast<std::size_t>(std::count_if(text.begin(), text.end(), starts_character));
 }
 
 }  // namespace
@@ -53,12 +47,10 @@ bool is_smart_terminal() {
 }
 
 std::string printable(std::string_view text) {
-  constexpr std::string_view digits = "0123456789abcdef";
   std::string shown;
   while (!text.empty()) {
     const std::size_t length = printable_length(text);
-    const auto byte = static_cast<unsigned char>(text[0]);
-    if (length == 0) shown += {'\\', 'x', digits[byte >> 4U], digits[byte & 15U]};
+    if (length == 0) shown += "\\x" + reins::detail::hex_byte(text[0]);
     shown += text.substr(0, length);
     text.remove_prefix(std::max<std::size_t>(length, 1));
   }

@@ -53,14 +53,13 @@ bool may_lack_a_zero(const std::string& number, version_kind kind) {
 
 /// Decodes a result of cudaRuntimeGetVersion or cudnnGetVersion. Empty if `code` is not one.
 std::string decode(int code, version_kind kind) {
-  const auto dotted = [](int first, int second) { return version{first, second}.text(); };
   if (kind == version_kind::toolkit) {
     const bool valid = code >= 1000 && code < 30000 && code % 10 == 0 && code % 1000 < 100;
-    return valid ? dotted(code / 1000, code % 1000 / 10) : "";
+    return valid ? reins::detail::cuda_number_text(code) : "";
   }
   const int unit = code >= 90000 ? 10000 : 1000;
   if (code < 2000 || (code >= 9000 && code < 90000) || code >= 300000) return {};
-  return dotted(code / unit, code % unit / 100) + '.' + std::to_string(code % 100);
+  return version{code / unit, code % unit / 100}.text() + '.' + std::to_string(code % 100);
 }
 
 }  // namespace

@@ -12,7 +12,6 @@
 #include "common/json_output.hpp"
 #include "common/snapshot/snapshot.hpp"
 #include "doctor/examination.hpp"
-#include "doctor/text.hpp"
 
 namespace cli {
 namespace {
@@ -26,7 +25,7 @@ struct doctor_options {
 };
 
 std::string findings_json(const std::vector<reins::finding>& findings) {
-  auto list = nlohmann::ordered_json::array();
+  json list = json::array();
   for (const reins::finding& each : findings) {
     list.push_back({{"code", each.code},
                     {"severity", reins::severity_name(each.severity)},

@@ -1,4 +1,4 @@
-// Reads this machine, and the build that the user asks about.
+// The facts that `reins doctor` shows: this machine, and the build that the user asks about.
 #pragma once
 
 #include <chrono>
@@ -29,5 +29,11 @@ struct examination {
 /// Reads the machine alone, without a build or a Python. On Windows this starts CUDA in the calling
 /// process.
 [[nodiscard]] reins::snapshot examine_machine(std::chrono::milliseconds deadline);
+
+/// A line for each layer, from the GPUs to the build. Ends in a newline.
+[[nodiscard]] std::string stack_text(const reins::snapshot& snapshot);
+
+/// Each finding with its fix, and then the verdict. Ends in a newline.
+[[nodiscard]] std::string findings_text(const std::vector<reins::finding>& findings);
 
 }  // namespace cli

@@ -1,4 +1,4 @@
-#include "doctor/text.hpp"
+// The text output of `reins doctor`.
 
 #include <algorithm>
 #include <cmath>
@@ -9,6 +9,7 @@
 
 #include "common/snapshot/snapshot.hpp"
 #include "common/terminal.hpp"
+#include "doctor/examination.hpp"
 #include "gpus/survey.hpp"
 
 namespace cli {
@@ -47,7 +48,7 @@ texts gpu_lines(const reins::snapshot& snapshot) {
     const bool shared = gpu.access == reins::gpu_access::shared;
     each.push_back(
         listed({gpu.name.empty() ? "a GPU" : gpu.name, with("capability ", capability_text(gpu)),
-                shared ? "" : access_words.at(static_cast<std::size_t>(gpu.access))}));
+                shared ? "" : access_word(gpu)}));
   }
   texts lines;
   for (auto first = each.begin(); first != each.end();) {

@@ -1,7 +1,5 @@
 // The JSON output of `reins gpus`. A released key keeps its name and meaning.
 
-#include <cstddef>
-#include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
 
@@ -11,8 +9,6 @@
 
 namespace cli {
 namespace {
-
-using json = nlohmann::ordered_json;
 
 json memory_json(const reins::gpu_info& gpu) {
   if (!gpu.memory) return {};
@@ -39,19 +35,18 @@ json mig_json(const reins::gpu_info& gpu) {
 
 json gpu_json(const reins::gpu_info& gpu) {
   // Only NVML knows the access and MIG modes. A GPU has an index exactly when NVML listed it.
-  return {
-      {"name", or_null(gpu.name)},
-      {"uuid", or_null(gpu.uuid)},
-      {"compute_capability", or_null(capability_text(gpu))},
-      {"pci_address", or_null(gpu.pci_address)},
-      {"nvml_index", gpu.index ? json(gpu.index->value()) : json{}},
-      {"mask_index", or_null(gpu.mask_index)},
-      {"memory", memory_json(gpu)},
-      {"load_percent", or_null(gpu.load)},
-      {"processes", processes_json(gpu)},
-      {"access", gpu.index ? json(access_words.at(static_cast<std::size_t>(gpu.access))) : json{}},
-      {"mig_enabled", gpu.index && gpu.reachable() ? json(gpu.partitioned) : json{}},
-      {"mig", mig_json(gpu)}};
+  return {{"name", or_null(gpu.name)},
+          {"uuid", or_null(gpu.uuid)},
+          {"compute_capability", or_null(capability_text(gpu))},
+          {"pci_address", or_null(gpu.pci_address)},
+          {"nvml_index", gpu.index ? json(gpu.index->value()) : json{}},
+          {"mask_index", or_null(gpu.mask_index)},
+          {"memory", memory_json(gpu)},
+          {"load_percent", or_null(gpu.load)},
+          {"processes", processes_json(gpu)},
+          {"access", gpu.index ? json(access_word(gpu)) : json{}},
+          {"mig_enabled", gpu.index && gpu.reachable() ? json(gpu.partitioned) : json{}},
+          {"mig", mig_json(gpu)}};
 }
 
 json driver_json(const gpu_survey& survey) {
@@ -74,15 +69,14 @@ json visible_json(const reins::gpu_view& view) {
 std::string as_json(const gpu_survey& survey) {
   json gpus = json::array();
   for (const reins::gpu_info& gpu : survey.list.gpus) gpus.push_back(gpu_json(gpu));
-  const json all = {{"driver", driver_json(survey)},
+  return json_text({{"driver", driver_json(survey)},
                     {"gpus", gpus},
                     {"gpus_complete", survey.list.complete},
                     {"mask", or_null(survey.variables.mask)},
                     {"device_order", or_null(survey.variables.order)},
                     {"visible", visible_json(survey.view)},
                     {"visible_count", survey.view.exact ? json(survey.view.gpus.size()) : json{}},
-                    {"warnings", survey.view.warnings}};
-  return json_text(all);
+                    {"warnings", survey.view.warnings}});
 }
 
 }  // namespace cli

@@ -1,6 +1,7 @@
 #include "gpus/survey.hpp"
 
 #include <future>
+#include <reins/detail/core/version.hpp>
 #include <reins/detail/os/environment.hpp>
 #include <reins/gpu/devices.hpp>
 #include <reins/gpu/view.hpp>
@@ -9,15 +10,6 @@
 
 namespace cli {
 namespace {
-
-reins::driver_facts facts_of(const reins::driver_info& driver) {
-  reins::driver_facts facts{driver.usable(), driver.state == reins::driver_state::stub};
-  if (driver.cuda_version != 0) {
-    facts.cuda = std::to_string(driver.cuda_version / 1000) + '.' +
-                 std::to_string(driver.cuda_version % 1000 / 10);
-  }
-  return facts;
-}
 
 /// Records that no GPU is visible, whatever the mask.
 void show_none(reins::gpu_view& view) {
@@ -61,7 +53,8 @@ std::optional<reins::gpu_list> list_gpus_within(std::chrono::milliseconds timeou
 
 gpu_survey survey_machine(bool probe, std::chrono::milliseconds timeout) {
   gpu_survey survey{reins::find_driver()};
-  survey.driver = facts_of(*survey.loaded);
+  survey.driver = {survey.loaded->usable(), survey.loaded->state == reins::driver_state::stub};
+  survey.driver.cuda = reins::detail::cuda_number_text(survey.loaded->cuda_version);
   survey.variables = {reins::detail::get_variable(reins::detail::mask_variable),
                       reins::detail::get_variable(reins::detail::order_variable)};
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "common/snapshot/snapshot.hpp"
 #include "common/terminal.hpp"
 #include "gpus/survey.hpp"
 
@@ -46,20 +47,9 @@ std::string state_cell(const reins::gpu_info& gpu) {
     return "MIG instance " + std::to_string(gpu.mig->gpu_instance) + '/' +
            std::to_string(gpu.mig->compute_instance);
   }
-  const std::string mig = gpu.partitioned ? "MIG on, " : "";
-  switch (gpu.access) {
-    case reins::gpu_access::exclusive:
-      return mig + "exclusive mode";
-    case reins::gpu_access::prohibited:
-      return mig + "prohibited mode";
-    case reins::gpu_access::forbidden:
-      return "forbidden";
-    case reins::gpu_access::lost:
-      return "lost";
-    case reins::gpu_access::shared:
-      break;
-  }
-  return gpu.partitioned ? "MIG on" : "";
+  if (!gpu.reachable()) return access_word(gpu);
+  if (gpu.access == reins::gpu_access::shared) return gpu.partitioned ? "MIG on" : "";
+  return std::string{gpu.partitioned ? "MIG on, " : ""} + access_word(gpu) + " mode";
 }
 
 table_row gpu_row(const gpu_survey& survey, std::size_t position) {

@@ -55,9 +55,8 @@ void read_gpus(const std::string& text, launch_options& options) {
   } catch (const invalid_request& error) {
     const std::string word = word_in(text.substr(0, text.find(':')));
     if (!is_letters(word) || word == "auto" || word == "smi" || word == "cuda") throw;
-    const std::vector<std::string> words{"auto", "all", "none"};
     throw invalid_request(std::string{without_name(error.what())} + ". The nearest is " +
-                          nearest(word, words));
+                          nearest(word, {"auto", "all", "none"}));
   }
 }
 

@@ -13,7 +13,6 @@
 #include <string_view>
 
 #include "gpus/survey.hpp"
-#include "run/allocator_settings.hpp"
 #include "run/framework_table.hpp"
 #include "run/installed.hpp"
 
@@ -90,6 +89,24 @@ std::string narrowed(const std::string& inherited, double limit) {
   char* end = nullptr;
   const double theirs = std::strtod(inherited.c_str(), &end);
   return *end == '\0' && theirs > 0 && theirs < limit ? inherited : number_text(limit);
+}
+
+/// Sets `key` in PyTorch's list of settings, "key:value,key:[value,value]", to the lower of its
+/// last value and `limit`.
+std::string with_narrowed_key(const std::string& list, const std::string& key, double limit) {
+  using reins::detail::trim;
+  std::string others;
+  std::string inherited;
+  // Splitting at a comma inside brackets is harmless, because the pieces are joined again.
+  for (const std::string_view item : reins::detail::split(list, ",")) {
+    const std::size_t colon = item.find(':');
+    if (colon != std::string_view::npos && trim(item.substr(0, colon)) == key) {
+      inherited = trim(item.substr(colon + 1));
+    } else if (!trim(item).empty()) {
+      others.append(item).append(",");
+    }
+  }
+  return others + key + ':' + narrowed(inherited, limit);
 }
 
 const char* setting_name(limit_kind limit) {
@@ -172,8 +189,7 @@ class variable_writer {
     } else if (!can_add_key(row)) {
       return std::nullopt;
     }
-    const divided_settings settings = take_setting(inherited(name), row.text);
-    return {{name, settings.others + row.text + ':' + narrowed(settings.value, *limit)}};
+    return {{name, with_narrowed_key(inherited(name), row.text, *limit)}};
   }
 
   /// Whether the key can be added to the user's alias variable. Older releases read it too, and
@@ -259,16 +275,14 @@ void report_cuda_wait(reins::context& context) {
 
 void framework_limits::apply(reins::stage::memory, reins::context& context) const {
   if (context.plan().wait) report_cuda_wait(context);
-  if (!context.plan().threads && !memory_ && !grow_) return;
+  if (!context.plan().threads && !memory && !grow) return;
 
-  std::vector<std::string> packages;
-  for (const known_package& each : known_packages) packages.emplace_back(each.package);
-  variable_writer writer{context, find_installed(command_, packages),
-                         memory_ ? bound_for(*memory_) : memory_bound{}};
+  variable_writer writer{context, find_installed(command),
+                         memory ? bound_for(*memory) : memory_bound{}};
   if (context.plan().threads) writer.apply(limit_kind::threads);
-  if (memory_ || grow_) writer.report_missing_gpu_support();
-  if (memory_) writer.apply(limit_kind::memory);
-  if (grow_) writer.apply(limit_kind::growth);
+  if (memory || grow) writer.report_missing_gpu_support();
+  if (memory) writer.apply(limit_kind::memory);
+  if (grow) writer.apply(limit_kind::growth);
 }
 
 bool is_framework_caveat(const reins::report_line& line) {

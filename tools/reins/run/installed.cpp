@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "os/python_layout.hpp"
+#include "run/framework_table.hpp"
 #include "run/program.hpp"
 
 namespace cli {
@@ -52,15 +53,14 @@ std::string version_in(const std::string& folder, const std::string& package) {
 
 }  // namespace
 
-installed_packages find_installed(const std::vector<std::string>& command,
-                                  const std::vector<std::string>& packages) {
+installed_packages find_installed(const std::vector<std::string>& command) {
   std::optional<std::string> python = command.empty() ? std::nullopt : python_behind(command[0]);
   installed_packages found{{}, !python};
   if (!python) python = python_among(command);
   if (!python) python = python_on_path();
   if (!python) return found;
   for (const std::string& folder : site_folders(*python)) {
-    for (const std::string& package : packages) {
+    for (const auto& [package, title] : known_packages) {
       const std::string first_file = reins::detail::join({folder, package, "__init__.py"}, "/");
       if (found.versions.count(package) == 0 && file_exists(first_file)) {
         found.versions[package] = version_in(folder, package);

@@ -16,8 +16,7 @@ struct installed_packages {
   bool guessed = true;
 };
 
-/// Looks for each of `packages`. `command` may be empty.
-[[nodiscard]] installed_packages find_installed(const std::vector<std::string>& command,
-                                                const std::vector<std::string>& packages);
+/// Looks for each of known_packages. `command` may be empty.
+[[nodiscard]] installed_packages find_installed(const std::vector<std::string>& command);
 
 }  // namespace cli

@@ -8,7 +8,6 @@
 #include "os/shell.hpp"
 #include "run/framework_limits.hpp"
 #include "run/program.hpp"
-#include "run/remarks.hpp"
 #include "run/settings.hpp"
 
 namespace cli {
@@ -43,6 +42,17 @@ std::optional<reins::per_rank> rank(const launch_options& options) {
 }
 
 }  // namespace
+
+bool starts_ranks(const std::vector<std::string>& command) {
+  if (command.empty()) return false;
+  const bool is_module = command.size() > 2 && command[1] == "-m";
+  const std::string name = is_module ? command[2] : program_name(command[0]);
+  for (const char* launcher : {"torchrun", "torch.distributed.run", "torch.distributed.launch",
+                               "accelerate", "deepspeed", "mpirun", "mpiexec"}) {
+    if (name == launcher) return true;
+  }
+  return false;
+}
 
 void launch(const launch_options& options) {
   const std::string program = options.command.empty() ? "" : find_program(options.command[0]);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <reins/core/report.hpp>
 #include <reins/core/wait.hpp>
 #include <reins/cpu/threads.hpp>
 #include <reins/gpu/visible_gpus.hpp>
@@ -34,5 +35,16 @@ struct launch_options {
 /// Returns only from a dry run. Throws cannot_execute, invalid_request, and under `strict`
 /// limit_not_held.
 void launch(const launch_options& options);
+
+/// Whether `command` is that of a launcher such as torchrun.
+[[nodiscard]] bool starts_ranks(const std::vector<std::string>& command);
+
+/// Adapts the library's report to the program. Remedies name flags instead of policies. Lines about
+/// this process's own runtimes and CUDA are dropped, because the program loads its own.
+[[nodiscard]] reins::report report_for_program(const reins::report& own,
+                                               const launch_options& options);
+
+/// The text to print. By default, a line for each limit that is lowered or may not hold.
+[[nodiscard]] std::string remarks(const reins::report& report, const launch_options& options);
 
 }  // namespace cli

@@ -42,9 +42,6 @@ class cannot_execute : public std::runtime_error {
 /// The file's name without its folder. On Windows, in lower case and without ".exe".
 [[nodiscard]] std::string program_name(const std::string& path);
 
-/// Whether `command` is that of a launcher such as torchrun.
-[[nodiscard]] bool starts_ranks(const std::vector<std::string>& command);
-
 /// The words of a script's "#!" line, which pip embeds in an .exe on Windows. Empty for other
 /// files.
 [[nodiscard]] std::vector<std::string> interpreter_of(const std::string& path);

@@ -1,4 +1,4 @@
-#include "run/remarks.hpp"
+// What `reins run` says on standard error.
 
 #include <algorithm>
 #include <cstddef>
@@ -10,7 +10,7 @@
 
 #include "common/terminal.hpp"
 #include "run/framework_limits.hpp"
-#include "run/program.hpp"
+#include "run/launch.hpp"
 
 namespace cli {
 namespace {

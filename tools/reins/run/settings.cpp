@@ -7,11 +7,6 @@
 #include "common/json_output.hpp"
 
 namespace cli {
-namespace {
-
-using json = nlohmann::ordered_json;
-
-}  // namespace
 
 process_settings process_settings::current() {
   process_settings now{{}, reins::detail::get_affinity(reins::detail::calling_thread)};

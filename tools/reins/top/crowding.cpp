@@ -1,4 +1,4 @@
-#include "top/crowding.hpp"
+// Finds jobs with more busy threads than CPUs, and the command that would limit them.
 
 #include <algorithm>
 #include <cstddef>
@@ -6,6 +6,8 @@
 #include <numeric>
 #include <reins/detail/os/platform.hpp>
 #include <set>
+
+#include "top/usage.hpp"
 
 namespace cli {
 namespace {

@@ -29,14 +29,11 @@ struct section {
   const char* items = nullptr;  ///< For a table, which may be shortened: what its rows are.
 };
 
-std::string hundredths(double value) {
-  char text[32] = {};
-  std::snprintf(text, sizeof text, "%.2f", value);
-  return text;
-}
-
+/// Empty for no value.
 std::string hundredths(const std::optional<double>& value) {
-  return value ? hundredths(*value) : "";
+  char text[32] = {};
+  if (value) std::snprintf(text, sizeof text, "%.2f", *value);
+  return text;
 }
 
 std::string size_cell(const std::optional<std::uint64_t>& bytes) {

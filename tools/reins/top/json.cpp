@@ -10,8 +10,6 @@
 namespace cli {
 namespace {
 
-using json = nlohmann::ordered_json;
-
 json rounded(const std::optional<double>& value) {
   return value ? json(std::round(*value * 1000) / 1000) : json{};
 }

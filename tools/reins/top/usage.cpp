@@ -13,11 +13,6 @@ namespace {
 
 constexpr double least_shown = 0.005;
 
-template <class Use>
-void sort_by_cores(std::vector<Use>& all) {
-  std::sort(all.begin(), all.end(), is_busier<Use>);
-}
-
 thread_use use_of(int id, const thread_sample& start, const thread_sample& end, double seconds) {
   const auto share = [seconds](double time) { return std::clamp(time / seconds, 0.0, 1.0); };
   thread_use use{id, end.name, share(end.ran - start.ran)};
@@ -40,7 +35,7 @@ process_use use_of(int id, const process_sample& start, const process_sample& en
     use.threads.push_back(use_of(
         thread, before == start.threads.end() ? thread_sample{} : before->second, now, seconds));
   }
-  sort_by_cores(use.threads);
+  std::sort(use.threads.begin(), use.threads.end(), is_busier<thread_use>);
   return use;
 }
 
@@ -136,7 +131,7 @@ usage usage_between(const machine_sample& start, const machine_sample& end,
     used.processes.push_back(use_of(id, before, now, used.seconds));
   }
   used.cores = ran / used.seconds;
-  sort_by_cores(used.processes);
+  std::sort(used.processes.begin(), used.processes.end(), is_busier<process_use>);
 
   std::map<int, os::cpu_set> cpus = family_cpus(used);
   for (process_use& process : used.processes) {

@@ -49,8 +49,8 @@ struct usage {
   double seconds = 0;
   double cores = 0;           ///< Includes children that ended in the interval.
   std::optional<int> root{};  ///< No value for the whole machine.
-  std::vector<process_use>
-      processes{};  ///< The busiest first. Without a root, only those that ran.
+  /// The busiest first. Without a root, only those that ran.
+  std::vector<process_use> processes{};
 
   [[nodiscard]] const process_use* find(int id) const;
 
@@ -60,5 +60,18 @@ struct usage {
 
 [[nodiscard]] usage usage_between(const machine_sample& start, const machine_sample& end,
                                   std::optional<int> root);
+
+/// A job with more busy threads than CPUs.
+struct crowding {
+  int process = 0;  ///< The nearest common ancestor of the busy threads.
+  int busy_threads = 0;
+  int allowed = 0;
+  std::string message{};
+  /// The command to run instead. Empty if no limit would help, or the job's command is unknown.
+  std::vector<std::string> fix{};
+};
+
+/// A pure function of `used`.
+[[nodiscard]] std::vector<crowding> find_crowding(const usage& used);
 
 }  // namespace cli

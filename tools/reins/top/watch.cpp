@@ -20,11 +20,6 @@ std::future<reins::gpu_list> ask_nvml() {
   return answer;
 }
 
-std::string share_folder_of(const process_use& process) {
-  const std::string& named = process.share_folder;
-  return named.empty() ? named : path_from_folder_of(process.id, named);
-}
-
 /// The sum of `bytes(item)` where that is known for any.
 template <class Items, class Bytes>
 std::optional<std::uint64_t> known_sum(const Items& items, const Bytes& bytes) {
@@ -64,7 +59,8 @@ std::optional<reading> watch::lap(std::chrono::milliseconds timeout) {
     const process_use* const root = now.used.find(*root_);
     if (root == nullptr || start_.find(*root_, end.processes.at(*root_)) == nullptr) return {};
     now.allowance = root->allowance;
-    now.leases = reins::list_leases(share_folder_of(*root));
+    const std::string& folder = root->share_folder;
+    now.leases = reins::list_leases(folder.empty() ? folder : path_from_folder_of(*root_, folder));
   } else {
     now.allowance = reins::available_cpus();
     now.leases = reins::list_leases();

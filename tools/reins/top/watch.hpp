@@ -10,7 +10,6 @@
 #include <reins/share/leases.hpp>
 #include <vector>
 
-#include "top/crowding.hpp"
 #include "top/processes.hpp"
 #include "top/usage.hpp"
 

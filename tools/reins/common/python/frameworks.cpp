@@ -11,6 +11,7 @@
 namespace cli {
 namespace {
 
+using reins::detail::contains;
 using reins::detail::folder_of;
 using reins::detail::starts_with;
 using reins::detail::text_after;
@@ -28,10 +29,6 @@ struct installation {
   bool opens_cuda = false;  ///< The first library calls dlopen on NVIDIA's.
 };
 
-bool contains(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
-}
-
 /// The version that `source` assigns to `name`. Empty for None and False.
 std::string version_in_source(std::string_view source, std::string_view name) {
   const std::string value = value_in_source(source, name);
@@ -43,8 +40,7 @@ std::string version_in_source(std::string_view source, std::string_view name) {
 
 installation read_pytorch(const interpreter&, const std::string& folder) {
   const std::string source = text_of(folder + "/version.py");
-  const distribution wheel =
-      find_distribution(folder_of(folder), {"torch"}).value_or(distribution{});
+  const distribution wheel = find_distribution(folder_of(folder), {"torch"});
   installation found;
   reins::build_facts& build = found.build;
   build.version = value_in_source(source, "__version__");
@@ -78,8 +74,7 @@ installation read_tensorflow(const interpreter&, const std::string& package) {
       {"local_config_cuda/cuda/cuda/cuda_config.h", "local_config_cuda/cuda/cuda_config.h"}));
   const distribution wheel =
       find_distribution(site, {"tensorflow_gpu", "tensorflow", "tensorflow_cpu", "tf_nightly",
-                               "tf_nightly_gpu", "tf_nightly_cpu", "tensorflow_rocm"})
-          .value_or(distribution{});
+                               "tf_nightly_gpu", "tf_nightly_cpu", "tensorflow_rocm"});
   // The version is recorded in up to three places. Which is most precise varies by release.
   const auto setting = [&](const std::string& key, const char* macro) {
     std::string best = version_in_source(info, key);
@@ -112,8 +107,7 @@ installation read_tensorflow(const interpreter&, const std::string& package) {
 installation read_paddle(const interpreter&, const std::string& folder) {
   const std::string source = text_of(first_present(folder, {"version/__init__.py", "version.py"}));
   const distribution wheel =
-      find_distribution(folder_of(folder), {"paddlepaddle_gpu", "paddlepaddle"})
-          .value_or(distribution{});
+      find_distribution(folder_of(folder), {"paddlepaddle_gpu", "paddlepaddle"});
   installation found;
   // Only the wheel's version has a suffix such as post97, which is all that early releases record
   // about CUDA.
@@ -154,13 +148,13 @@ std::string jax_plugin(const interpreter& python, std::string_view prefix) {
 installation read_jax(const interpreter& python, const std::string& folder) {
   installation found;
   reins::build_facts& build = found.build;
-  build.version = find_distribution(folder_of(folder), {"jaxlib"}).value_or(distribution{}).version;
+  build.version = find_distribution(folder_of(folder), {"jaxlib"}).version;
   if (const std::string plugin = jax_plugin(python, "xla_cuda"); !plugin.empty()) {
     build.cuda = version{text_after(reins::detail::file_name_of(plugin), "xla_cuda")}.text();
     const std::string kernels = "jax_cuda" + build.cuda + "_plugin";
     for (const std::string& site : python.search_path) {
-      const auto wheel = find_distribution(site, {kernels});
-      if (wheel && build.cudnn.empty()) build.cudnn = wheel->least_required("nvidia-cudnn");
+      if (!build.cudnn.empty()) break;
+      build.cudnn = find_distribution(site, {kernels}).least_required("nvidia-cudnn");
     }
     found.libraries = {first_present(plugin, {"xla_cuda_plugin.so"})};
     const bool preloads = contains(text_of(plugin + "/__init__.py"), "_load_nvidia_libraries");
@@ -184,7 +178,7 @@ installation read_onnxruntime(const interpreter&, const std::string& folder) {
   const std::string start = text_of(folder + "/__init__.py");
   const std::string info =
       text_of(first_present(folder, {"capi/build_and_package_info.py", "capi/version_info.py"}));
-  const auto wheel = find_distribution(folder_of(folder), {"onnxruntime_gpu"});
+  const distribution wheel = find_distribution(folder_of(folder), {"onnxruntime_gpu"});
   installation found;
   found.build.version = value_in_source(start, "__version__");
   found.build.cuda = version_in_source(info, "cuda_version");
@@ -192,10 +186,9 @@ installation read_onnxruntime(const interpreter&, const std::string& folder) {
       folder, {"capi/libonnxruntime_providers_cuda.so", "capi/onnxruntime_providers_cuda.dll"})};
   // The CPU and GPU wheels install into the same folder, so the one installed last wins.
   const bool overwritten = value_in_source(info, "package_name") == "onnxruntime";
-  if (found.build.cuda.empty() && (overwritten || (!wheel && found.libraries[0].empty()))) {
-    found.build.cuda = "none";
-  }
-  if (wheel) found.build.cudnn = wheel->least_required("nvidia-cudnn");
+  const bool cpu_only = overwritten || (wheel.name.empty() && found.libraries[0].empty());
+  if (found.build.cuda.empty() && cpu_only) found.build.cuda = "none";
+  found.build.cudnn = wheel.least_required("nvidia-cudnn");
   found.wheels = contains(start, "def preload_dlls") ? wheel_search::first : wheel_search::never;
   found.opens_cuda = true;
   return found;

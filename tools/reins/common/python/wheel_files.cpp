@@ -81,8 +81,8 @@ std::string distribution::least_required(std::string_view prefix) const {
   return {};
 }
 
-std::optional<distribution> find_distribution(const std::string& site,
-                                              std::initializer_list<std::string_view> names) {
+distribution find_distribution(const std::string& site,
+                               std::initializer_list<std::string_view> names) {
   const std::vector<std::string> entries = reins::detail::list_folder(site);
   for (const std::string_view name : names) {
     for (const std::string& entry : entries) {
@@ -91,10 +91,10 @@ std::optional<distribution> find_distribution(const std::string& site,
       const std::string metadata = text_of(first_present(folder, {"METADATA", "PKG-INFO"}));
       const std::string_view rest = text_after(metadata, "\nVersion:");
       const std::string_view version = trim(rest.substr(0, rest.find('\n')));
-      if (!version.empty()) return distribution{std::string{name}, std::string{version}, metadata};
+      if (!version.empty()) return {std::string{name}, std::string{version}, metadata};
     }
   }
-  return std::nullopt;
+  return {};
 }
 
 }  // namespace cli

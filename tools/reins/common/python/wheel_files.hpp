@@ -2,7 +2,6 @@
 #pragma once
 
 #include <initializer_list>
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -29,8 +28,8 @@ struct distribution {
   [[nodiscard]] std::string least_required(std::string_view prefix) const;
 };
 
-/// The path of the first of `names` that exists in `folder`, or empty.
-[[nodiscard]] std::optional<distribution> find_distribution(
-    const std::string& site, std::initializer_list<std::string_view> names);
+/// The first of `names` that is installed in `site`. Every field is empty if none is.
+[[nodiscard]] distribution find_distribution(const std::string& site,
+                                             std::initializer_list<std::string_view> names);
 
 }  // namespace cli

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "common/errors.hpp"
-#include "common/snapshot/field.hpp"
 #include "common/snapshot/json_file.hpp"
 
 namespace cli {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <reins/versions/snapshot.hpp>
 #include <string>
 
@@ -10,6 +11,10 @@ namespace cli {
 /// The words for reins::gpu_access and reins::cuda_start, in the order of their enumerators.
 inline constexpr std::array access_words{"shared", "exclusive", "prohibited", "forbidden", "lost"};
 inline constexpr std::array start_words{"unknown", "returned", "hung", "crashed"};
+
+[[nodiscard]] inline const char* access_word(const reins::gpu_info& gpu) {
+  return access_words.at(static_cast<std::size_t>(gpu.access));
+}
 
 enum class keys {
   all,

@@ -14,8 +14,6 @@
 namespace cli {
 namespace {
 
-using json = nlohmann::ordered_json;
-
 std::string variable_text(const char* name) {
   return reins::detail::get_variable(name).value_or("");
 }
@@ -86,9 +84,7 @@ json saved_gpu(const reins::gpu_info& gpu) {
   put(object, "name", gpu.name);
   put(object, "compute_capability", capability_text(gpu));
   put(object, "uuid", gpu.uuid);
-  if (gpu.access != reins::gpu_access::shared) {
-    object["access"] = access_words.at(static_cast<std::size_t>(gpu.access));
-  }
+  if (gpu.access != reins::gpu_access::shared) object["access"] = access_word(gpu);
   return object;
 }
 

@@ -1,14 +1,13 @@
 #include "run/program.hpp"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstddef>
 #include <cstring>
+#include <reins/detail/os/binary_file.hpp>
 #include <reins/detail/os/environment.hpp>
-#include <string_view>
 
 #include "common/errors.hpp"
 
@@ -82,14 +81,11 @@ std::string find_program(const std::string& name) {
 std::string program_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
 std::vector<std::string> interpreter_of(const std::string& path) {
-  char start[256] = {};  // The kernel reads no more.
-  const int file = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (file < 0) return {};
-  const bool read = ::read(file, start, sizeof start - 1) > 0;
-  ::close(file);
-  const std::string_view text{start};
-  if (!read || !reins::detail::starts_with(text, "#!")) return {};
-  const auto words = reins::detail::split(text.substr(0, text.find('\n')).substr(2), " \t");
+  constexpr std::size_t longest = 255;  // The kernel reads no more.
+  const std::string start = reins::detail::binary_file{path}.read(0, longest);
+  if (!reins::detail::starts_with(start, "#!")) return {};
+  const std::string line = start.substr(2, std::strcspn(start.c_str(), "\n") - 2);
+  const auto words = reins::detail::split(line, " \t");
   return {words.begin(), words.end()};
 }
 

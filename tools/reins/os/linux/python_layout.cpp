@@ -1,13 +1,13 @@
 #include "os/python_layout.hpp"
 
-#include <unistd.h>
-
 #include <cstdlib>
 #include <filesystem>
 #include <reins/detail/os/environment.hpp>
 #include <reins/detail/os/file.hpp>
 #include <string_view>
 #include <system_error>
+
+#include "run/program.hpp"
 
 namespace cli {
 namespace {
@@ -18,15 +18,9 @@ using reins::detail::list_folder;
 using reins::detail::starts_with;
 namespace fs = std::filesystem;
 
-std::optional<std::string> python_in(std::string_view folder) {
-  for (const char* name : {"/python3", "/python"}) {
-    std::string path = std::string{folder} + name;
-    std::error_code ignored;
-    if (::access(path.c_str(), X_OK) == 0 && fs::is_regular_file(path, ignored)) {
-      return path;
-    }
-  }
-  return std::nullopt;
+std::optional<std::string> python_in(const std::string& folder) {
+  if (auto found = executable_named(folder + "/python3")) return found;
+  return executable_named(folder + "/python");
 }
 
 std::vector<std::string_view> folders_on_path() {
@@ -56,7 +50,7 @@ void add_site_folders(const fs::path& prefix, const std::string& library,
 
 std::optional<std::string> python_on_path() {
   for (const std::string_view folder : folders_on_path()) {
-    if (auto found = python_in(folder)) return found;
+    if (auto found = python_in(std::string{folder})) return found;
   }
   return std::nullopt;
 }
@@ -64,8 +58,7 @@ std::optional<std::string> python_on_path() {
 std::string python_named(const std::string& python) {
   if (python.find('/') == std::string::npos) {
     for (const std::string_view folder : folders_on_path()) {
-      std::string path = std::string{folder} + '/' + python;
-      if (::access(path.c_str(), X_OK) == 0) return path;
+      if (auto found = executable_named(std::string{folder} + '/' + python)) return *found;
     }
   }
   return python_in(python + "/bin").value_or(python_in(python).value_or(python));
