@@ -141,8 +141,12 @@ REINS_CASE("gpu_memory preallocates, serves tensors from that, and gives it back
   {
     const reins::limits limits{
         reins::libtorch::gpu_memory{of_mib(1000), reins::preallocate{}, reins::cuda_index{0}},
-        reins::adaptive_wait{}, reins::strict{}};
+        reins::adaptive_wait{}};
     note(limits.report().text());
+    // Not strict: without a relaunch, the wait policy cannot reach LibTorch's GNU OpenMP.
+    for (const reins::report_line& line : limits.report().lines()) {
+      REINS_EXPECT(line.subject != "LibTorch" || line.outcome != reins::outcome::fell_short);
+    }
     REINS_EXPECT_EQUAL(gpus_in_use(), std::vector<int>{0});
     REINS_EXPECT_EQUAL(schedule_of(0), CU_CTX_SCHED_BLOCKING_SYNC);
     REINS_EXPECT_EQUAL(reserved_by_libtorch(), 1000 * mib);
@@ -170,6 +174,7 @@ REINS_CASE("gpu_memory limits the live tensors of the cudaMallocAsync back end")
       reins::libtorch::gpu_memory{of_mib(1000), reins::preallocate{}, reins::cuda_index{0}}};
   note(limits.report().text());
   REINS_EXPECT(limits.report().text().find("cudaMallocAsync") != std::string::npos);
+  REINS_EXPECT(limits.report().all_held());  // Though the driver rounds the pool up to 1 GiB.
   REINS_EXPECT(reserved_by_libtorch() >= 998 * mib);
   REINS_EXPECT(fits_on_gpu(1000 * mib));
   REINS_EXPECT(!fits_on_gpu(1001 * mib));

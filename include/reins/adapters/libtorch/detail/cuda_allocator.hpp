@@ -91,6 +91,11 @@ class cuda_allocator {
     return static_cast<std::uint64_t>(stats(gpu).reserved_bytes[0].current);
   }
 
+  /// The bytes that tensors use on `gpu`.
+  [[nodiscard]] std::uint64_t live(int gpu) const {
+    return static_cast<std::uint64_t>(stats(gpu).allocated_bytes[0].current);
+  }
+
   [[nodiscard]] c10::CachingDeviceAllocator::DeviceStats stats(int gpu) const {
     return object_->getDeviceStats(index(gpu));
   }

@@ -202,10 +202,16 @@ class cuda_limiter {
     if (bytes < wanted && bytes < state.total) text += " (an earlier limit)";
     if (request_.at_once || held > bytes) text += " with " + size_text(held) + " taken";
     if (bytes > wanted) return fall_short(line, text, "LibTorch did not take the limit: report it");
-    if (held >= bytes + (segments_expand() ? segment_step() : 1)) {
+    if (is_over(gpu, bytes)) {
       return fall_short(line, text, "make limits before the tensors, or raise the limit");
     }
     line.actual += text;
+  }
+
+  /// cudaMallocAsync's limit is on live tensors. The driver rounds its pool up, past the limit.
+  [[nodiscard]] bool is_over(int gpu, std::uint64_t limit) const {
+    if (allocator_->backend() == cuda_allocator::kind::async) return allocator_->live(gpu) > limit;
+    return allocator_->reserved(gpu) >= limit + (segments_expand() ? segment_step() : 1);
   }
 
   /// Reports what the limit does not cover.
