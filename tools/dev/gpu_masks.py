@@ -72,6 +72,12 @@ _ROWS = {
     "its own index after a UUID": "{short_A}, {a}",
     "a UUID after an index": "{a},{short_B}",
     "its own UUID after an index": "{a},{short_A}",
+    "a UUID without its dashes": "{dashless_A}",
+    "text after a UUID": "{A}x",
+    "a blank after a UUID": "{A} ",
+    "a blank after the start of a UUID": "{short_A} ",
+    "a blank before a UUID": " {A}{zero}",
+    "GPU- alone": "GPU-{everything}",
     "gpu- in lower case": "{lower_A}{zero}",
     "an unknown MIG instance": "MIG-ffffffff-ffff-ffff-ffff-ffffffffffff",
     "a MIG instance": "{M}",
@@ -183,6 +189,7 @@ class _Machine:
             self.words[letter] = gpu
             self.words[f"short_{letter}"] = self._unique_start(gpu)
             self.words[f"lower_{letter}"] = gpu.lower()
+            self.words[f"dashless_{letter}"] = gpu[:4] + gpu[4:].replace("-", "")
             self.words[f"upper_{letter}"] = gpu.upper()
         if len(whole) > 1 and (shared := _shared_length(whole[0], whole[1])) > len("GPU-"):
             self.words["ambiguous"] = whole[0][:shared]

@@ -13,7 +13,8 @@ namespace {
 /// The last byte of each visible device's UUID, which for a whole GPU is its index.
 std::vector<int> visible_under(const char* mask) {
   if (mask != nullptr) setenv("CUDA_VISIBLE_DEVICES", mask, 1);
-  if (REINS_CALL(cuInit, 0) == CUDA_ERROR_NO_DEVICE) return {};
+  const CUresult code = REINS_CALL(cuInit, 0);
+  if (code == CUDA_ERROR_NO_DEVICE || code == CUDA_ERROR_INVALID_DEVICE) return {};
   int count = 0;
   REINS_OK(cuDeviceGetCount, &count);
   std::vector<int> serials;
@@ -69,6 +70,10 @@ TEST_CASE("the stand-in enumerates by the mask, the order and the MIG rules") {
       {"", "GPU-b3,GPU-a,GPU-c4", {2}},
       {"", "GPU-b3,GPU-c4,GPU-b", {}},
       {"", "0,GPU-b3", {0}},
+      {"", "0x1,5,0", {0}},
+      {"", "GPU-B-3, GPU-c4", {2}},
+      {"", "GPU-b3000000-0000-0000-0000-000000000002x,GPU-c4x", {2}},
+      {"", "MIG-b3000000-0000-0000-0000-000000000002", {2}},
       {"count=16", "GPU-b3, 1", {2}},
       {"gpu2.speed=2", "0,1", {2, 0}},
       {"gpu0.state=lost;gpu2.state=forbidden", nullptr, {1, 3}},
@@ -83,6 +88,13 @@ TEST_CASE("the stand-in enumerates by the mask, the order and the MIG rules") {
         rows[i].machine, [&] { CHECK(visible_under(rows[i].mask) == rows[i].visible); },
         REINS_PATH_STAND_IN, static_cast<int>(i));
   }
+}
+
+TEST_CASE("the stand-in does not start under a mask with a repeat") {
+  on_machine("", [] {
+    setenv("CUDA_VISIBLE_DEVICES", "0,0", 1);
+    CHECK(REINS_CALL(cuInit, 0) == CUDA_ERROR_INVALID_DEVICE);
+  });
 }
 
 TEST_CASE("the stand-in reads its variables once") {

@@ -196,11 +196,12 @@ def shared():
 @pytest.fixture
 def masks(shared):
     """Each row of masks.csv, with its `mask` and, where it lists them, its `devices`."""
+    # The table gives no answer for these. Driver 580 does.
+    observed = {"GPU-b3, GPU-c4": "2", "0x1": "0", "GPU-B3": "2"}
     with (shared / "compatibility" / "masks.csv").open(newline="") as file:
         rows = list(csv.DictReader(file))
     for row in rows:
-        listed = row["expected_visible"].replace("none", "")
-        undisputed = row["basis"] != "disputed" and listed != "mig"
+        listed = observed.get(row["value"], row["expected_visible"]).replace("none", "")
         row["mask"] = None if row["value"] == "<unset>" else row["value"]
-        row["devices"] = [int(word) for word in listed.split()] if undisputed else None
+        row["devices"] = [int(word) for word in listed.split()] if listed != "mig" else None
     return rows

@@ -122,7 +122,7 @@ def test_cuda_is_not_asked_what_is_known(reins, variables):
     assert (found["visible"], found["warnings"]) == ([3, 0], [])
 
 
-def test_every_undisputed_mask_gives_the_listed_devices(reins, masks):
+def test_every_mask_gives_the_listed_devices(reins, masks):
     rows = [row for row in masks if row["devices"] is not None]
     assert len(rows) >= 42
     for row in rows:

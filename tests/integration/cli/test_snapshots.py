@@ -24,7 +24,7 @@ def read(reins, mask=None, **keys):
     return reins.json("--from", "-", given=json.dumps(snapshot).encode())
 
 
-def test_masks_give_the_listed_devices_and_disputed_ones_are_not_guessed(reins, masks):
+def test_masks_give_the_listed_devices_and_mig_is_not_guessed(reins, masks):
     assert sum(row["devices"] is not None for row in masks) >= 42
     for row in masks:
         found = read(reins, row["mask"], gpus=GPUS[: int(row["device_count"])])

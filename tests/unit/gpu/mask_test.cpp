@@ -39,6 +39,36 @@ TEST_CASE("a mask that its author did not mean says what CUDA makes of it") {
   CHECK_THAT(warnings("\x1b[2J"), containing("\\u001b"));
 }
 
+TEST_CASE("masks that NVIDIA does not document are read as driver 580 reads them") {
+  const std::pair<std::string, const char*> rows[] = {
+      {"0,5,0", "0"},
+      {"+", "none"},
+      {"0x1", "0"},
+      {"GPU-B3", "2"},
+      {"GPU--b-3", "2"},
+      {"GPU-b3, GPU-c4", "2"},
+      {" GPU-b3", "none"},
+      {"GPU-b3 ", "none"},
+      {"GPU-", "none"},
+      {uuid(2) + ' ', "2"},
+      {uuid(2) + ' ' + uuid(3), "2"},
+      {"GPU-b3,GPU-B3", "none"},
+  };
+  for (const auto& row : rows) {
+    CAPTURE(row.first);
+    const reins::gpu_view view = read_gpu_mask(row.first, ordered(4));
+    CHECK(view.settled());
+    CHECK(positions(view.gpus) == row.second);
+  }
+  CHECK_THAT(warnings("GPU-b3, GPU-c4"), containing("starts with a blank"));
+  CHECK_THAT(warnings(uuid(2) + ' ' + uuid(3)), containing("only commas separate"));
+}
+
+TEST_CASE("a mask that only some drivers may accept is not said to hide every GPU") {
+  CHECK_FALSE(read_gpu_mask("4294967296", ordered(4)).exact);
+  CHECK_FALSE(read_gpu_mask("MIG-b3", ordered(4)).exact);
+}
+
 TEST_CASE("an index is not tied to a GPU while CUDA's order is unknown") {
   const reins::gpu_view by_index = read_gpu_mask("3,1", unordered(4));
   CHECK(by_index.exact);

@@ -19,9 +19,24 @@ namespace detail {
 
 inline constexpr const char* mask_variable = "CUDA_VISIBLE_DEVICES";
 
+/// What the driver compares of a name such as "GPU-b3": the first 32 characters after the prefix,
+/// ignoring dashes and case.
+inline std::string uuid_digits(std::string_view name) {
+  std::string digits;
+  for (const char each : lower(name.substr(name.size() < 4 ? name.size() : 4))) {
+    if (each != '-' && digits.size() < 32) digits += each;
+  }
+  return digits;
+}
+
+inline bool has_digits_of(const gpu_info& gpu, std::string_view name) {
+  const std::string digits = uuid_digits(name);
+  return !digits.empty() && starts_with(uuid_digits(gpu.uuid), digits);
+}
+
 /// Whether `name` is the start of the UUID of `gpu`, or its whole name in MIG's older form.
 inline bool is_named(const gpu_info& gpu, std::string_view name) {
-  if (starts_with(gpu.uuid, name)) return true;
+  if (starts_with(gpu.uuid, name.substr(0, 4)) && has_digits_of(gpu, name)) return true;
   return gpu.mig && name == "MIG-" + gpu.mig->gpu_uuid + '/' +
                                 std::to_string(gpu.mig->gpu_instance) + '/' +
                                 std::to_string(gpu.mig->compute_instance);
@@ -34,9 +49,9 @@ inline bool can_show_both(const gpu_info& one, const gpu_info& other, const gpu_
           one.mig->gpu_instance != other.mig->gpu_instance);
 }
 
-/// The list ends at its first invalid entry, and a repeat hides every GPU. Where NVIDIA's
-/// documents, PyTorch and nvitop disagree, the view is not exact, and holds no GPU that is in
-/// doubt.
+/// The list ends at its first invalid entry, and a repeat before that hides every GPU. Where
+/// NVIDIA's documents are silent, the rules are those observed on driver 580. Where those are not
+/// known either, the view is not exact, and holds no GPU that is in doubt.
 class mask_reader {
  public:
   explicit mask_reader(const gpu_list& list) : list_(list) {}
@@ -76,22 +91,17 @@ class mask_reader {
     const std::size_t sign = starts_with(text, "+") || starts_with(text, "-") ? 1 : 0;
     const std::string_view number = text.substr(0, text.find_first_not_of("0123456789", sign));
     const std::optional<std::int64_t> index = parse_integer(number);
-    if (sign == 1 && number.size() == 1) return stop_uncertain(entry, "is a sign alone");
-    if (starts_with(lower(text), "0x") || (starts_with(text, "0") && index > 7)) {
-      return stop_uncertain(entry, "may be read in another base");
-    }
     if (!index) return read_word(entry);
+    // On Linux the driver keeps the low 32 bits, so 4294967296 is GPU 0.
+    if (*index / (std::int64_t{1} << 32U) != 0) return stop_uncertain(entry, "overflows 32 bits");
     if (*index < 0) return trim(rest_, ", ").empty() ? false : stop(entry, "is negative");
     if (*index > largest_count || (list_.complete && *index >= reachable_count(list_))) {
-      view_.exact = !list_.complete || (is_countable(list_) && !repeats_later());
+      view_.exact = !list_.complete || is_countable(list_);
       return stop(entry, !list_.complete ? "is too large"
                                          : "is out of range: the GPU count is " +
                                                std::to_string(reachable_count(list_)));
     }
-    if (number.size() < text.size()) {
-      view_.warnings.push_back(quote(entry) + " is read as " + std::to_string(*index) +
-                               ": the rest is dropped, and only commas separate GPUs");
-    }
+    if (number.size() < text.size()) warn_of_rest(entry, std::to_string(*index));
     view_.exact = is_countable(list_);
     return add(numbered(static_cast<int>(*index)));
   }
@@ -104,31 +114,35 @@ class mask_reader {
     if (text == "all") return stop(entry, "means nothing to CUDA (unset the variable instead)");
     if (!is_name(text)) return stop(entry, "is not an index or a UUID");
     if (!view_.gpus.empty()) return stop(entry, "is a UUID in a list of indices");
-    if (text != entry) return stop_uncertain(entry, "has blanks round it");
+    if (!starts_with(entry, text)) return stop(entry, "starts with a blank");
     return stop(entry, "must start with GPU- or MIG- in capitals");
   }
 
   bool read_name(std::string_view entry) {
     const std::string_view text = trim(entry);
     if (!is_name(text)) return stop(entry, "is not a UUID, in a list of UUIDs");
-    if (text != entry) return stop_uncertain(entry, "has blanks round it");
+    if (!starts_with(entry, text)) return stop(entry, "starts with a blank");
     if (!starts_with(entry, kind_))
       return stop_uncertain(entry, "is not of the first entry's kind");
-    if (entry == kind_) return stop_uncertain(entry, "has no digits");
+    if (uuid_digits(entry).empty()) return stop(entry, "has no digits");
 
     bool unlisted = !list_.complete || (kind_ == "MIG-" && list_.driver_version.empty());
-    bool in_other_case = false;
+    bool other_prefix = false;
     visible_gpu found{std::string(entry)};
     for (std::size_t i = 0; i < list_.gpus.size(); ++i) {
       const gpu_info& gpu = list_.gpus[i];
       unlisted = unlisted || (gpu.uuid.empty() && gpu.access != gpu_access::forbidden);
-      in_other_case = in_other_case || starts_with(lower(gpu.uuid), lower(entry));
+      other_prefix = other_prefix || has_digits_of(gpu, entry);
       if (!is_named(gpu, entry)) continue;
       if (found.position) return stop(entry, "is the start of several UUIDs");
       found = {gpu.uuid, i};
     }
+    if (found.position && starts_with(text, found.entry) && text != found.entry) {
+      warn_of_rest(entry, found.entry);
+    }
     if (found.position) return add_named(std::move(found));
-    if (in_other_case) return stop_uncertain(entry, "has its digits in capitals");
+    // Driver 580 takes MIG- before a whole GPU's UUID. The reverse has not been tried.
+    if (other_prefix) return stop_uncertain(entry, "has the wrong one of GPU- and MIG-");
     if (!unlisted) return stop(entry, "names no GPU here");
     view_.exact = false;
     return add(std::move(found));
@@ -171,17 +185,14 @@ class mask_reader {
     return false;
   }
 
+  void warn_of_rest(std::string_view entry, const std::string& reading) {
+    view_.warnings.push_back(quote(entry) + " is read as " + reading +
+                             ": the rest is dropped, and only commas separate GPUs");
+  }
+
   [[nodiscard]] bool is_shown(std::string_view entry) const {
     for (const visible_gpu& gpu : view_.gpus) {
       if (gpu.entry == entry) return true;
-    }
-    return false;
-  }
-
-  /// PyTorch looks for repeats past the entry that ends the list.
-  [[nodiscard]] bool repeats_later() const {
-    for (const std::string_view entry : split(rest_, ", ")) {
-      if (is_shown(entry)) return true;
     }
     return false;
   }

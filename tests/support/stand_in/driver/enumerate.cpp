@@ -1,5 +1,7 @@
 // CUDA_DEVICE_ORDER, CUDA_VISIBLE_DEVICES and MIG.
 #include <algorithm>
+#include <cctype>
+#include <cstdint>
 #include <cstdlib>
 #include <utility>
 
@@ -31,21 +33,33 @@ std::vector<unit> in_order(const machine& host, const std::optional<std::string>
 std::optional<unit> by_index(const std::vector<unit>& gpus, std::string_view entry) {
   const std::string text(entry);
   char* end = nullptr;
-  const long index = std::strtol(text.c_str(), &end, 10);
-  if (end == text.c_str() || index < 0 || index >= static_cast<long>(gpus.size())) return {};
-  return gpus[static_cast<std::size_t>(index)];
+  const auto index = static_cast<std::uint32_t>(std::strtoul(text.c_str(), &end, 10));
+  if (end == text.c_str() || index >= gpus.size()) return {};
+  return gpus[index];
+}
+
+/// Dashes and the digits' case do not count, nor does what follows the last digit.
+bool starts_uuid(std::string_view entry, std::string uuid) {
+  uuid.erase(std::remove(uuid.begin(), uuid.end(), '-'), uuid.end());
+  std::size_t next = 3;
+  for (const char each : entry.substr(4)) {
+    if (each == '-' || next == uuid.size()) continue;
+    if (std::tolower(static_cast<unsigned char>(each)) != uuid[next++]) return false;
+  }
+  return next > 3;
 }
 
 std::optional<unit> by_uuid(const machine& host, const std::vector<unit>& gpus,
                             std::string_view entry) {
-  if (entry.size() <= 4) return {};
+  const bool mig = starts_with(entry, "MIG-");
+  if (!mig && !starts_with(entry, "GPU-")) return {};
   std::vector<unit> matches;
   for (const unit whole : gpus) {
-    if (starts_with(host.uuid(whole), entry)) matches.push_back(whole);
+    if (starts_uuid(entry, host.uuid(whole))) matches.push_back(whole);
     for (std::size_t i = 1; i <= host.gpus.at(whole.gpu).instances; ++i) {
       const unit part{whole.gpu, i};
       if (entry == "MIG-" + host.uuid(whole) + '/' + std::to_string(i) + "/0" ||
-          (host.driver_at_least(470, 42) && starts_with(host.uuid(part), entry))) {
+          (mig && host.driver_at_least(470, 42) && starts_uuid(entry, host.uuid(part)))) {
         matches.push_back(part);
       }
     }
@@ -61,7 +75,7 @@ std::vector<unit> masked(const machine& host, const std::vector<unit>& gpus,
   for (const std::string_view entry : split(mask, ',')) {
     const auto next = uuids ? by_uuid(host, gpus, entry) : by_index(gpus, entry);
     if (!next) break;
-    if (std::find(chosen.begin(), chosen.end(), *next) != chosen.end()) return {};
+    require(std::count(chosen.begin(), chosen.end(), *next) == 0, CUDA_ERROR_INVALID_DEVICE);
     chosen.push_back(*next);
   }
   return chosen;
