@@ -151,7 +151,7 @@ def _parse() -> argparse.Namespace:
     check.add_argument("paths", nargs="*", help="only the C++ under these paths")
     check.set_defaults(action=_lint)
 
-    alone = commands.add_parser("headers", help="compile each header alone, on each toolchain")
+    alone = commands.add_parser("headers", help="compile the public headers on each toolchain")
     alone.add_argument(
         "toolchains", nargs="*", help=f"of: {' '.join([*headers.TOOLCHAINS, headers.ADAPTERS])}"
     )

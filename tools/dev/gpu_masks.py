@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from gpu_commands import Runner
@@ -47,6 +46,10 @@ _ROWS = {
     "a repeat": "{a},{a}",
     "a repeat after a blank": "{a}, {a}",
     "a repeat later on": "{a}, {b}, {a}",
+    "a repeat after an invalid index": "{a},{past},{a}",
+    "a sign alone": "+{zero}",
+    "a hexadecimal 0": "0x0{zero}",
+    "a hexadecimal 1": "0x1{zero}{one}",
     "a plus sign": "+{a}",
     "minus zero": "-0{zero}",
     "a trailing comma": "{a},",
@@ -77,6 +80,10 @@ _ROWS = {
     "a blank after a UUID": "{A} ",
     "a blank after the start of a UUID": "{short_A} ",
     "a blank before a UUID": " {A}{zero}",
+    "a repeated UUID": "{A},{A}",
+    "a blank before a repeated UUID": "{A}, {A}",
+    "a blank before another UUID": "{A}, {B}",
+    "a UUID's digits in capitals": "{upper_A}",
     "GPU- alone": "GPU-{everything}",
     "gpu- in lower case": "{lower_A}{zero}",
     "an unknown MIG instance": "MIG-ffffffff-ffff-ffff-ffff-ffffffffffff",
@@ -99,58 +106,6 @@ _NEEDS = {
     "one": "GPUs 0 and 1 in the inherited mask",
     "everything": "every GPU in the inherited mask",
 }
-
-
-@dataclass(frozen=True)
-class _Dispute:
-    """A mask on which NVIDIA's guide, PyTorch and nvitop disagree. `verdicts` is keyed by what
-    each of `templates` shows, as a template of UUIDs."""
-
-    name: str
-    templates: tuple[str, ...]
-    verdicts: Mapping[tuple[str, ...], str]
-
-
-_DISPUTES = (
-    _Dispute(
-        "a repeat after an invalid index, as in 0,5,0",
-        ("{a},{a}", "{a},{past},{a}"),
-        {
-            ("", "{A}"): "the list ends at the invalid index, and the repeat is not seen",
-            ("", ""): "the repeat is seen, and hides every GPU",
-            ("{A}", "{A}"): "the first GPU is shown, but then a repeat never hides it",
-        },
-    ),
-    _Dispute(
-        "a blank before a UUID, judged by whether a repeat is seen",
-        ("{A},{A}", "{A}, {A}"),
-        {("", ""): "the blank is trimmed", ("", "{A}"): "the blank ends the list"},
-    ),
-    _Dispute(
-        "a blank before another GPU's UUID",
-        ("{A}, {B}",),
-        {("{A} {B}",): "the blank is trimmed", ("{A}",): "the blank ends the list"},
-    ),
-    _Dispute(
-        "a sign alone",
-        ("+{zero}",),
-        {("",): "it is invalid", ("{gpu_0}",): "it is read as 0"},
-    ),
-    _Dispute(
-        "a hexadecimal index",
-        ("0x0{zero}", "0x1{zero}{one}"),
-        {
-            ("{gpu_0}", "{gpu_0}"): "indices are decimal, so 0x1 is 0",
-            ("{gpu_0}", "{gpu_1}"): "it is read as hexadecimal, so 0x1 is 1",
-            ("", ""): "it is invalid",
-        },
-    ),
-    _Dispute(
-        "a UUID's digits in capitals",
-        ("{A}", "{upper_A}"),
-        {("{A}", "{A}"): "case does not matter", ("{A}", ""): "capitals match no GPU"},
-    ),
-)
 
 
 def _observe(runner: Runner, mask: str | None) -> dict[str, Any]:
@@ -201,7 +156,6 @@ class _Machine:
         for index, word in enumerate(("zero", "one")):
             if str(index) in self._by_index or (numbered and count == index):
                 self.words[word] = ""
-                self.words[f"gpu_{index}"] = self._by_index.get(str(index), "")
 
     def _names(self, bare_uuids: list[str]) -> list[str]:
         return [f"MIG-{u}" if f"MIG-{u}" in self._listed else f"GPU-{u}" for u in bare_uuids]
@@ -233,47 +187,25 @@ def _describe(attempt: Mapping[str, Any]) -> str:
     )
 
 
-def _row(runner: Runner, machine: _Machine, name: str, *templates: str) -> Item:
+def _row(runner: Runner, machine: _Machine, name: str, template: str) -> Item:
     try:
-        masks = [template.format_map(machine.words) for template in templates]
+        mask = template.format_map(machine.words)
     except KeyError as word:
         need = _NEEDS[word.args[0].rpartition("_")[2]]
         return {"name": name, "status": "skipped", "text": f"needs {need}"}
     if runner.seconds_left() == 0:
         return {"name": name, "status": "not run"}
     try:
-        attempts = [machine.attempt(runner, None if mask == _UNSET else mask) for mask in masks]
+        attempt = machine.attempt(runner, None if mask == _UNSET else mask)
     except DevError as error:
-        return {"name": name, "status": "failed", "text": f"under {masks}, {error}"}
-    status = "passed" if all(each["exact"] for each in attempts) else "recorded"
-    return {
-        "name": name,
-        "status": "failed" if any(map(_is_fault, attempts)) else status,
-        "text": "\n".join(map(_describe, attempts)),
-        "attempts": attempts,
-    }
-
-
-def _settle(runner: Runner, machine: _Machine, dispute: _Dispute) -> Item:
-    item = _row(runner, machine, f"disputed: {dispute.name}", *dispute.templates)
-    if "attempts" not in item:
-        return item
-    shown = [" ".join(each["driver"]) for each in item["attempts"]]
-    item["verdict"] = None
-    for outcome, verdict in dispute.verdicts.items():
-        if [each.format_map(machine.words) for each in outcome] == shown:
-            item["verdict"] = verdict
-    if item["status"] != "failed":
-        item["status"] = "settled" if item["verdict"] else "undecided"
-    item["text"] = f"{item['verdict'] or 'no known reading fits'}\n{item['text']}"
-    return item
+        return {"name": name, "status": "failed", "text": f"under {mask!r}, {error}"}
+    status = "failed" if _is_fault(attempt) else "passed" if attempt["exact"] else "recorded"
+    return {"name": name, "status": status, "text": _describe(attempt), "attempt": attempt}
 
 
 def rows(runner: Runner) -> Iterator[Item]:
     runner.build("gpu_show_mask")
     with kept_awake(runner):
         machine = _Machine(runner)
-        for dispute in _DISPUTES:
-            yield _settle(runner, machine, dispute)
         for name, template in _ROWS.items():
             yield _row(runner, machine, name, template)

@@ -1,16 +1,10 @@
-"""./dev headers: compiles each header alone, with warnings as errors.
-
-Most of a header's cost is what it includes. So a few headers that many others include are
-precompiled, and each header starts from the largest of those that it always includes. It then sees
-nothing that it would not have seen alone, and a missing #include still fails.
-"""
+"""./dev headers: compiles each public header alone, with warnings as errors."""
 
 from __future__ import annotations
 
 import shutil
 import subprocess
-import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,9 +18,6 @@ STRICT = (
     "-Wold-style-cast", "-Wcast-qual", "-Wnon-virtual-dtor", "-Woverloaded-virtual",
     "-Wdouble-promotion", "-Wformat=2", "-Wundef", "-Werror",
 )  # fmt: skip
-_MOST_BASES = 12
-# Parsing a standard header is taken to cost as much as this many of the library's bytes.
-_STANDARD_BYTES = 20_000
 
 
 @dataclass(frozen=True)
@@ -64,66 +55,18 @@ TOOLCHAINS = {
 ADAPTERS = "adapters"
 
 
-def choose_bases(headers: Mapping[str, str], wanted: Sequence[str]) -> dict[str, str]:
-    """The precompiled header that each of `wanted` starts from, if any. Chosen greedily."""
-    reached = includes.reached(headers)
-    always = includes.reached({name: includes.unconditional(headers[name]) for name in headers})
+def faults(command: Sequence[str], wanted: Sequence[str]) -> dict[str, str]:
+    """What the compiler said about each of `wanted` that has an error or a warning."""
+    whole = [*command, *STRICT, "-I", str(includes.LIBRARY.parent), "-fsyntax-only", "-xc++", "-"]
 
-    def estimate(name: str) -> int:
-        texts = [headers[each] for each in reached[name] | {name}]
-        standard = {each for text in texts for each in includes.foreign(text) if "." not in each}
-        return sum(map(len, texts)) + _STANDARD_BYTES * len(standard)
+    def complaint(name: str) -> str:
+        source = f"#include <reins/{name}>\n"
+        done = subprocess.run(whole, input=source, capture_output=True, text=True, check=False)
+        return done.stderr or ("" if done.returncode == 0 else f"status {done.returncode}")
 
-    cost = {name: estimate(name) for name in headers}
-    base_of: dict[str, str] = {}
-
-    def savings(base: str) -> dict[str, int]:
-        spared = {name: cost[base_of[name]] if name in base_of else 0 for name in wanted}
-        users = [name for name in wanted if base in always[name] and spared[name] < cost[base]]
-        return {name: cost[base] - spared[name] for name in users}
-
-    def gain(base: str) -> int:
-        return sum(savings(base).values()) - 2 * cost[base]  # It is parsed, and written out.
-
-    for _ in range(_MOST_BASES):
-        best = max(headers, key=gain)
-        if gain(best) <= 0:
-            break
-        base_of.update(dict.fromkeys(savings(best), best))
-    return base_of
-
-
-def faults(command: Sequence[str], wanted: Sequence[str], library: Path) -> dict[str, str]:
-    """What the compiler said of each of `wanted` that does not compile alone and in silence."""
-    base_of = choose_bases(includes.read(library), wanted)
-    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(jobs()) as pool:
-
-        def complaint(*arguments: str | Path, source: str = "") -> str:
-            whole = [*command, *STRICT, "-Winvalid-pch", "-I", library.parent, *arguments]
-            done = subprocess.run(whole, input=source, capture_output=True, text=True, check=False)
-            return done.stderr or ("" if done.returncode == 0 else f"status {done.returncode}")
-
-        def line(name: str) -> str:
-            return f"#include <{library.name}/{name}>\n"
-
-        def stub(base: str) -> Path:
-            return Path(folder) / base.replace("/", "-")
-
-        def precompile(base: str) -> str:
-            stub(base).write_text(line(base))
-            # Clang would otherwise instantiate the base's templates again in each of its users.
-            once = ["-fpch-instantiate-templates"] if "clang" in command[0] else []
-            return complaint(*once, "-xc++-header", stub(base), "-o", f"{stub(base)}.gch")
-
-        def compile_alone(name: str) -> str:
-            base = base_of.get(name)
-            start = ("-include", str(stub(base))) if base and not found[base] else ()
-            return complaint("-fsyntax-only", *start, "-xc++", "-", source=line(name))
-
-        bases = sorted(set(base_of.values()))
-        found = dict(zip(bases, pool.map(precompile, bases), strict=True))
-        found |= dict(zip(wanted, pool.map(compile_alone, wanted), strict=True))
-    return {name: said for name, said in found.items() if said}
+    with ThreadPoolExecutor(jobs()) as pool:
+        found = zip(wanted, pool.map(complaint, wanted), strict=True)
+    return {name: said for name, said in found if said}
 
 
 def adapters_command() -> tuple[str, ...]:
@@ -134,7 +77,8 @@ def adapters_command() -> tuple[str, ...]:
 
 
 def names(adapters: bool) -> list[str]:
-    return [name for name in includes.read() if name.startswith("adapters/") == adapters]
+    public = [name for name in includes.read() if "detail/" not in name]
+    return [name for name in public if name.startswith("adapters/") == adapters]
 
 
 def check(chosen: Sequence[str], only: str) -> None:
@@ -159,7 +103,7 @@ def check(chosen: Sequence[str], only: str) -> None:
     failed = []
     for name, wanted in work.items():
         command = adapters_command() if name == ADAPTERS else TOOLCHAINS[name].command
-        found = faults(command, wanted, includes.LIBRARY)
+        found = faults(command, wanted)
         for header, said in found.items():
             print(f"{header}, on {name}:\n{said}", flush=True)
         say(f"{name}: {len(set(wanted) - set(found))} of {len(wanted)} headers compile alone")

@@ -5,17 +5,16 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Mapping
-from pathlib import Path
 
 from workspace import ROOT
 
 LIBRARY = ROOT / "include" / "reins"
 
 
-def read(library: Path = LIBRARY) -> dict[str, str]:
+def read() -> dict[str, str]:
     """The text of each header."""
-    files = sorted(library.rglob("*.hpp"))
-    return {file.relative_to(library).as_posix(): file.read_text() for file in files}
+    files = sorted(LIBRARY.rglob("*.hpp"))
+    return {file.relative_to(LIBRARY).as_posix(): file.read_text() for file in files}
 
 
 def own(name: str, text: str) -> list[str]:
@@ -27,18 +26,6 @@ def own(name: str, text: str) -> list[str]:
 def foreign(text: str) -> list[str]:
     """The headers named in angle brackets."""
     return re.findall(r"^\s*#\s*include\s*<(.+?)>", text, re.MULTILINE)
-
-
-def unconditional(text: str) -> str:
-    """The lines that no #if encloses."""
-    depth = 0
-    kept = []
-    for line in text.splitlines():
-        depth += bool(re.match(r"\s*#\s*if", line))
-        if depth == 0:
-            kept.append(line)
-        depth -= bool(re.match(r"\s*#\s*endif", line))
-    return "\n".join(kept)
 
 
 def reached(headers: Mapping[str, str]) -> dict[str, set[str]]:

@@ -115,7 +115,7 @@ def test_a_rehearsal_passes_and_is_marked_as_no_gpu_result(rehearsal):
     skipped = items(results, "contract", "skipped")
     assert {item["name"].partition(":")[0] for item in skipped} == {"two GPUs", "MIG"}
     assert all("needs" in item["text"] for item in skipped)
-    assert len(items(results, "masks", "settled")) == 5  # One GPU is enough for each.
+    assert "a sign alone" in [item["name"] for item in items(results, "masks", "passed")]
     assert "`adaptive_wait`" in items(results, "gpu_waits", "measured")[0]["text"]
 
 
@@ -125,7 +125,7 @@ def test_a_rehearsal_passes_and_is_marked_as_no_gpu_result(rehearsal):
 def test_the_mask_rows_stay_inside_an_inherited_mask(rehearse, mask, allowed):
     done, results = rehearse("masks", machine="count=4", CUDA_VISIBLE_DEVICES=mask)
     assert done.returncode == 0
-    attempts = [each for item in items(results, "masks") for each in item.get("attempts", [])]
+    attempts = [item["attempt"] for item in items(results, "masks") if "attempt" in item]
     assert {gpu[:6] for each in attempts for gpu in each["driver"]} == allowed
 
 
@@ -147,7 +147,7 @@ def test_a_step_that_hangs_ends_in_time_and_does_not_lose_the_next(rehearse):
     assert done.returncode == 1
     assert results["seconds"] < 30
     assert any("Timeout" in item["text"] for item in items(results, "contract", "failed"))
-    assert items(results, "masks", "settled")
+    assert items(results, "masks", "passed")
 
 
 @pytest.mark.usefixtures("rehearsal")
