@@ -88,20 +88,8 @@ def _bench(args: argparse.Namespace) -> None:
         run(PYTHON, *command, cwd=Path.cwd())
 
 
-def _lint(args: argparse.Namespace) -> None:
-    lint.check(args.fix, args.paths)
-
-
-def _headers(args: argparse.Namespace) -> None:
-    headers.check(args.toolchains, args.only)
-
-
-def _install(args: argparse.Namespace) -> None:
-    release.install(args.prefix.expanduser().resolve(), args.program)
-
-
-def _package(args: argparse.Namespace) -> None:
-    release.package(args.out.expanduser().resolve(), args.program)
+def _folder(text: str) -> Path:
+    return Path(text).expanduser().resolve()
 
 
 def _parse() -> argparse.Namespace:
@@ -149,22 +137,24 @@ def _parse() -> argparse.Namespace:
     check = commands.add_parser("lint", help="check formatting, lints and types")
     check.add_argument("--fix", action="store_true", help="reformat in place; no clang-tidy")
     check.add_argument("paths", nargs="*", help="only the C++ under these paths")
-    check.set_defaults(action=_lint)
+    check.set_defaults(action=lambda args: lint.check(args.fix, args.paths))
 
     alone = commands.add_parser("headers", help="compile the public headers on each toolchain")
     alone.add_argument(
         "toolchains", nargs="*", help=f"of: {' '.join([*headers.TOOLCHAINS, headers.ADAPTERS])}"
     )
     alone.add_argument("--only", default="", metavar="PATH", help="such as gpu/ or limits.hpp")
-    alone.set_defaults(action=_headers)
+    alone.set_defaults(action=lambda args: headers.check(args.toolchains, args.only))
 
     install = commands.add_parser("install", help="install the library and the reins program")
-    install.add_argument("--prefix", type=Path, default=Path("~/.local"), help="default ~/.local")
-    install.set_defaults(action=_install)
+    install.add_argument("--prefix", type=_folder, default="~/.local", help="default ~/.local")
+    install.set_defaults(action=lambda args: release.install(args.prefix, args.program))
 
     package = commands.add_parser("package", help="make an archive, a .deb and the single header")
-    package.add_argument("--out", type=Path, default=BUILD / "packages", help="default %(default)s")
-    package.set_defaults(action=_package)
+    package.add_argument(
+        "--out", type=_folder, default=BUILD / "packages", help="default %(default)s"
+    )
+    package.set_defaults(action=lambda args: release.package(args.out, args.program))
 
     for each in (install, package):
         each.add_argument(
